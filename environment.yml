@@ -60,11 +60,15 @@ dependencies:
   - hdrhistogram-c=0.11
   - plotly=7.1  # Its script is built into the reports.
   - openssl=3.6
+  # Python and packages
+  - python=3.12
+  - nanobind=2.12
+  - scikit-build-core=1.1
+  - pip=26
   # Tests, benchmarks and lint
   - benchmark=1.9
   - gtest=1.17
   - rapidcheck=2023.4
-  - python=3.12
   - pytest=9.1
   - pytest-xdist=3.8
   - selenium=4.51  # Drives Chromium over the reports.
