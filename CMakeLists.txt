@@ -1,5 +1,5 @@
-cmake_minimum_required(VERSION 3.28)
-project(Freshet VERSION 0.1.0 LANGUAGES CXX)
+cmake_minimum_required(VERSION 3.28...4.4)
+project(Freshet VERSION 0.2.0 LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -45,3 +45,6 @@ if(FRESHET_TESTS)
   include(tests/fuzz/targets.cmake)
   include(bench/kernels/targets.cmake)
 endif()
+
+get_directory_property(targets BUILDSYSTEM_TARGETS)
+set_target_properties(${targets} PROPERTIES UNITY_BUILD_MODE GROUP)

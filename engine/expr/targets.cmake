@@ -4,11 +4,5 @@ find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 freshet_module(compute engine/expr/compute expr expr ArrowCompute::arrow_compute_shared re2::re2 OpenSSL::Crypto)
 target_sources(freshet_compute PRIVATE engine/parquet/arrow/arrow_columns.cpp)
 
-# These run once for each statement, and compile in half the time so.
-set_source_files_properties(
-  engine/expr/expression_grammar.cpp engine/expr/expression.cpp engine/expr/select_list.cpp
-  engine/expr/stored_condition.cpp engine/expr/compute/binder.cpp engine/expr/compute/logic.cpp
-  PROPERTIES COMPILE_OPTIONS -O1)
-
 set_source_files_properties(tests/expr/expression_test.cpp PROPERTIES COMPILE_DEFINITIONS
                             SPARK_ANSWERS="${PROJECT_SOURCE_DIR}/tests/expr/spark_answers.txt")
