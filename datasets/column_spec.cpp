@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "datasets/value_text.h"
+#include "engine/base/ascii.h"
 #include "engine/base/formatted.h"
 #include "engine/base/text.h"
 #include "engine/base/toml_table.h"
@@ -66,13 +67,10 @@ KindRules rules_of(ColumnKind kind) {
   return {};
 }
 
-bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
-
 /// Such a name needs no quoting in any format, and no reader changes it.
 bool is_plain_name(std::string_view name) {
   return !name.empty() && name.size() <= kMaxTextBytes && is_letter(name.front()) &&
-         std::ranges::all_of(name,
-                             [](char c) { return is_letter(c) || (c >= '0' && c <= '9') || c == '_' || c == '-'; });
+         std::ranges::all_of(name, [](char c) { return is_alphanumeric(c) || c == '_' || c == '-'; });
 }
 
 std::optional<std::string> read_name(const TomlTable& toml, std::string_view key) {

@@ -27,7 +27,7 @@ char* put_hex(char* out, uint64_t value, int digits) {
 
 }  // namespace
 
-int64_t power_of_ten(int exponent) {
+int64_t unit_of_scale(int exponent) {
   static constexpr auto kPowers = std::to_array<int64_t>({1, 10, 100, 1'000, 10'000, 100'000, 1'000'000});
   return kPowers.at(exponent);
 }
@@ -45,7 +45,7 @@ char* put_integer(char* out, int64_t value) { return std::to_chars(out, out + 20
 
 char* put_fixed(char* out, int64_t scaled, int scale) {
   if (scaled < 0) *out++ = '-';
-  const auto [whole, fraction] = std::div(std::abs(scaled), power_of_ten(scale));
+  const auto [whole, fraction] = std::div(std::abs(scaled), unit_of_scale(scale));
   return put_marked(put_integer(out, whole), '.', fraction, scale);
 }
 
@@ -70,7 +70,7 @@ char* put_timestamp(char* out, int64_t microseconds_since_1970, int scale) {
   out = put_marked(out, 'T', seconds / 3600, 2);
   out = put_marked(out, ':', seconds / 60 % 60, 2);
   out = put_marked(out, ':', seconds % 60, 2);
-  if (scale > 0) out = put_marked(out, '.', microseconds_since_1970 % 1'000'000 / power_of_ten(6 - scale), scale);
+  if (scale > 0) out = put_marked(out, '.', microseconds_since_1970 % 1'000'000 / unit_of_scale(6 - scale), scale);
   *out = 'Z';
   return out + 1;
 }

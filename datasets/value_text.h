@@ -14,7 +14,7 @@ inline constexpr int64_t kMicrosecondsInDay = 86'400'000'000;
 /// The largest power of ten that a double holds exactly.
 inline constexpr int kMaxExponent = 22;
 
-int64_t power_of_ten(int exponent);
+int64_t unit_of_scale(int exponent);
 /// By one rounded operation, which gives the same bits on every machine.
 double times_power_of_ten(double value, int exponent);
 

@@ -84,7 +84,7 @@ std::optional<uint64_t> ValueWriter::put_whole_number(const PlannedColumn& plann
 }
 
 uint64_t ValueWriter::put_number(const ColumnSpec& column) {
-  const int64_t unit = power_of_ten(column.scale);
+  const int64_t unit = unit_of_scale(column.scale);
   const int64_t scaled = values_.between(column.min * unit, column.max * unit, column.skew);
   put(false, put_fixed, scaled, column.scale);
   return scaled;
@@ -113,7 +113,7 @@ uint64_t ValueWriter::put_time(const PlannedColumn& planned) {
   const uint64_t passed =
       planned.spec->max > 0 ? row_ * planned.step_ns / 1000 : row_ % kRowsInCentury * kMicrosecondsPerRow;
   int64_t time = kFirstDay * kMicrosecondsInDay + passed + values_.below(kLatenessMicroseconds);
-  time -= time % power_of_ten(6 - scale);
+  time -= time % unit_of_scale(6 - scale);
   put(plan_.is_json, put_timestamp, time, scale);
   return time;
 }

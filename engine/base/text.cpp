@@ -8,6 +8,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "engine/base/ascii.h"
+
 namespace freshet {
 namespace {
 
@@ -56,8 +58,6 @@ std::string escape(std::string_view bytes, bool for_terminal) {
   return out;
 }
 
-char ascii_lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c + ('a' - 'A')) : c; }
-
 }  // namespace
 
 std::string escape_bytes(std::string_view bytes) { return escape(bytes, false); }
@@ -81,9 +81,7 @@ std::string excerpt(std::string_view bytes, size_t limit) {
 }
 
 std::string shell_word(std::string_view text) {
-  const auto plain = [](char c) {
-    return (ascii_lower(c) >= 'a' && ascii_lower(c) <= 'z') || std::string_view("0123456789_-./=:,+@").contains(c);
-  };
+  const auto plain = [](char c) { return is_alphanumeric(c) || std::string_view("_-./=:,+@").contains(c); };
   if (!text.empty() && std::ranges::all_of(text, plain)) return std::string(text);
   std::string out = "'";
   for (const char c : printable(text)) out += c == '\'' ? std::string("'\\''") : std::string(1, c);

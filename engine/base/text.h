@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace freshet {
 
@@ -36,6 +38,17 @@ constexpr std::string_view trim(std::string_view text) {
 
 /// Replaces each `%XX` by its byte, and leaves any other `%` alone.
 std::string percent_decode(std::string_view text);
+
+/// The items, each as `spell` gives it, with a comma and a space between them.
+template <typename Spell = std::identity>
+std::string comma_list(const auto& items, Spell spell = {}) {
+  std::string list;
+  for (bool is_first = true; const auto& item : items) {
+    if (!std::exchange(is_first, false)) list += ", ";
+    list += std::invoke(spell, item);
+  }
+  return list;
+}
 
 /// Lets a hash table with string keys be searched by a view.
 struct TextHash {

@@ -12,15 +12,6 @@
 #include "engine/base/units.h"
 
 namespace freshet {
-namespace {
-
-std::string listed(std::span<const std::string_view> names) {
-  std::string list;
-  for (std::string_view name : names) list.append(list.empty() ? "" : ", ").append(name);
-  return list;
-}
-
-}  // namespace
 
 struct TomlTable::Node {
   /// Shares ownership of the whole document.
@@ -51,7 +42,7 @@ TomlTable TomlTable::parse(std::string_view text, std::string origin) {
 
 void TomlTable::allow_only(std::span<const std::string_view> keys) const {
   for (const std::string& key : this->keys()) {
-    if (!std::ranges::contains(keys, key)) refuse(key, "is not a key here; the keys are " + listed(keys));
+    if (!std::ranges::contains(keys, key)) refuse(key, "is not a key here; the keys are " + comma_list(keys));
   }
 }
 
@@ -181,7 +172,8 @@ std::optional<size_t> TomlTable::position(std::string_view key, std::span<const 
   const std::optional<std::string> name = text(key);
   if (!name) return std::nullopt;
   const auto found = std::ranges::find(names, *name);
-  if (found == names.end()) refuse(key, formatted("cannot be \"{}\"; use one of {}", excerpt(*name), listed(names)));
+  if (found == names.end())
+    refuse(key, formatted("cannot be \"{}\"; use one of {}", excerpt(*name), comma_list(names)));
   return found - names.begin();
 }
 

@@ -7,9 +7,7 @@
 namespace freshet {
 namespace {
 
-bool has_offsets(Kind kind) {
-  return kind == Kind::string || kind == Kind::binary || kind == Kind::array || kind == Kind::map;
-}
+bool has_offsets(Kind kind) { return is_text(kind) || is_collection(kind); }
 
 size_t bytes_for_bits(size_t bits) { return (bits + 7) / 8; }
 
@@ -97,7 +95,7 @@ size_t value_width(Kind kind) {
 
 Column::Column(const Type& type) : kind(type.kind) {
   if (has_offsets(kind)) values.push(int32_t{0});
-  if (kind == Kind::string || kind == Kind::binary) bytes.reserve(1);
+  if (is_text(kind)) bytes.reserve(1);
   children.reserve(type.fields.size());
   for (const Field& field : type.fields) children.emplace_back(field.type);
 }
@@ -178,7 +176,7 @@ void Column::append_rows(const Column& from, std::span<const uint32_t> rows) {
       children[child].pad_to(first);
       children[child].append_rows(from.children[child], rows);
     }
-  } else if (kind == Kind::array || kind == Kind::map) {
+  } else if (is_collection(kind)) {
     std::vector<uint32_t> entries;
     for (const uint32_t row : rows) {
       for (size_t entry = from.offset(row); entry < from.offset(row + 1); ++entry) entries.push_back(entry);
@@ -229,7 +227,7 @@ void Column::truncate(size_t rows) {
   } else {
     values.resize(has_offsets(kind) ? (rows + 1) * sizeof(int32_t) : rows * value_width(kind));
   }
-  if (kind == Kind::string || kind == Kind::binary) bytes.resize(offset(rows));
+  if (is_text(kind)) bytes.resize(offset(rows));
   for (Column& child : children) child.truncate(kind == Kind::structure ? rows : offset(rows));
 }
 

@@ -60,6 +60,14 @@ class Column {
     bytes.append(value);
     append(static_cast<int32_t>(bytes.size()));
   }
+  /// The same for a value that kPadding readable bytes follow. A short one is copied without a call.
+  [[gnu::always_inline]] void append_padded(std::string_view value) {
+    constexpr size_t kShort = 48;
+    if (value.size() > kShort) return append_text(value);
+    char* out = bytes.extend(value.size());
+    append(static_cast<int32_t>(bytes.size()));
+    std::memcpy(out, value.data(), kShort);
+  }
   /// Ends an array or map whose children now hold `entries` rows in all.
   [[gnu::always_inline]] void end_entries(size_t entries) { append(static_cast<int32_t>(entries)); }
   /// Adds a row to a structure. Its children are appended to on their own.

@@ -25,9 +25,8 @@ void append_leaf(std::string& out, const Type& type, const Column& column, size_
     return append_json_string(out, encoded);
   }
   const Scalar value = column.scalar(row);
-  const bool is_real = type.kind == Kind::float32 || type.kind == Kind::float64;
-  const bool is_time = type.kind == Kind::date || type.kind == Kind::timestamp || type.kind == Kind::timestamp_ntz;
-  const bool quoted = force_quotes || is_time || (is_real && style == JsonStyle::display && !std::isfinite(value.real));
+  const bool quoted = force_quotes || is_time(type.kind) ||
+                      (is_real(type.kind) && style == JsonStyle::display && !std::isfinite(value.real));
   if (quoted) out += '"';
   append_scalar(out, type.scalar(), value);
   if (quoted) out += '"';

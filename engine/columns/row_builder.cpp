@@ -38,7 +38,7 @@ std::string_view unpadded(std::string_view text) {
 /// How many values and nulls the column has once it is sealed to `rows` rows.
 size_t sealed_cells(const Column& column, size_t rows) {
   size_t cells = rows;
-  const bool has_entries = column.kind == Kind::array || column.kind == Kind::map;
+  const bool has_entries = is_collection(column.kind);
   for (const Column& child : column.children)
     cells += sealed_cells(child, has_entries ? column.offset(column.length) : rows);
   return cells;

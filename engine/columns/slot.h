@@ -103,7 +103,7 @@ class Slot {
   [[gnu::always_inline]] bool put_plain(std::string_view text, Origin origin) {
     Traits traits;
     if constexpr (K == Kind::string) {
-      append_padded(text);
+      column->append_padded(text);
       return true;
     } else if constexpr (K == Kind::int64) {
       int64_t value = 0;
@@ -153,14 +153,6 @@ class Slot {
       return false;
     column->append(value);
     return true;
-  }
-  [[gnu::always_inline]] void append_padded(std::string_view text) {
-    constexpr size_t kShort = 48;
-    if (text.size() > kShort) return column->append_text(text);
-    Column& to = *column;
-    char* out = to.bytes.extend(text.size());
-    to.append(static_cast<int32_t>(to.bytes.size()));
-    std::memcpy(out, text.data(), kShort);
   }
   /// Plain values for types that users declare: INT, and TIMESTAMP without a zone.
   bool put_nearly_plain(std::string_view text, Origin origin);

@@ -1,7 +1,8 @@
 #include "engine/connectors/secrets.h"
 
 #include <algorithm>
-#include <cctype>
+
+#include "engine/base/ascii.h"
 
 namespace freshet {
 namespace {
@@ -9,9 +10,7 @@ namespace {
 /// A shorter secret is struck only where it is a whole word.
 constexpr size_t kUnmistakableBytes = 8;
 
-bool is_letter_at(std::string_view text, size_t index) {
-  return index < text.size() && std::isalnum(static_cast<unsigned char>(text[index])) != 0;
-}
+bool is_letter_at(std::string_view text, size_t index) { return index < text.size() && is_alphanumeric(text[index]); }
 
 }  // namespace
 

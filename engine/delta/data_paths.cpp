@@ -39,8 +39,8 @@ void check_vacant_below(const Storage& storage, const std::string& folder) {
 }
 
 void check_years(Kind kind, int64_t value) {
-  if (kind != Kind::date && kind != Kind::timestamp && kind != Kind::timestamp_ntz) return;
-  const int64_t day = kind == Kind::date ? 1 : kDayMicros;
+  if (!is_time(kind)) return;
+  const int64_t day = kind == Kind::date ? 1 : kMicrosPerDay;
   if (value >= kFirstDay * day && value < (kLastDay + 1) * day) return;
   fail(
       "cannot partition by a time outside the years 1 to 9999, which no reader would accept; leave its row out with "
@@ -65,11 +65,7 @@ bool lies_outside(const DataFile& file) {
   return file.path.starts_with('/') || file.path.contains("://") || ('/' + file.path).contains("/../");
 }
 
-std::string path_to_uri(std::string_view path) {
-  return percent_encode(path, [](unsigned char c) {
-    return c >= 0x80 || (std::isalnum(c) == 0 && !std::string_view("-._~/=").contains(static_cast<char>(c)));
-  });
-}
+std::string path_to_uri(std::string_view path) { return percent_encode_all_but(path, "-._~/="); }
 
 std::string partition_folder(std::string_view name, const std::optional<std::string>& value) {
   std::string text = value ? hive_escape(*value) : std::string(kNullFolder);

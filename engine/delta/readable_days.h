@@ -8,6 +8,5 @@ namespace freshet {
 
 inline constexpr int64_t kFirstDay = -719'162;
 inline constexpr int64_t kLastDay = 2'932'896;
-inline constexpr int64_t kDayMicros = 86'400'000'000;
 
 }  // namespace freshet

@@ -10,6 +10,7 @@
 #include <cmath>
 #include <span>
 
+#include "engine/base/ascii.h"
 #include "engine/base/error.h"
 #include "engine/delta/column_mapping.h"
 #include "engine/delta/features.h"
@@ -65,8 +66,8 @@ bool is_source(const IndexedColumn& column) { return column.path.size() == 1 && 
 std::string name_in_property(const IndexedColumn& column) {
   std::string text;
   for (const std::string& name : column.path) {
-    const bool plain = std::isdigit(static_cast<unsigned char>(name[0])) == 0 &&
-                       std::ranges::all_of(name, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
+    const bool plain =
+        !is_digit(name[0]) && std::ranges::all_of(name, [](char c) { return is_alphanumeric(c) || c == '_'; });
     text += formatted("{0}{1}{2}{1}", text.empty() ? "" : ".", plain ? "" : "`", name);
   }
   return text;
@@ -131,7 +132,7 @@ std::string scalar_json(ScalarType type, Scalar value, bool quoted) {
 }
 
 std::optional<Bounds> time_bounds(const LeafStatistics& leaf) {
-  const int64_t day = leaf.type.kind == Kind::date ? 1 : kDayMicros;
+  const int64_t day = leaf.type.kind == Kind::date ? 1 : kMicrosPerDay;
   const int64_t step = leaf.type.kind == Kind::date ? 1 : 1000;
   if (leaf.min.integer < kFirstDay * day || leaf.max.integer > (kLastDay + 1) * day - step) return std::nullopt;
   const auto floor = [&](int64_t value) { return value - (value % step + step) % step; };

@@ -1,8 +1,9 @@
 #include "engine/discovery/key_ranges.h"
 
 #include <algorithm>
-#include <cctype>
 #include <vector>
+
+#include "engine/base/ascii.h"
 
 namespace freshet {
 
@@ -13,7 +14,7 @@ std::optional<std::string> cut_ahead(std::string_view first, std::string_view la
   const auto changed = static_cast<size_t>(std::ranges::mismatch(first, last).in2 - last.begin());
   std::vector<size_t> places;
   for (size_t at = std::min(changed + 1, last.size()); at-- > fixed && places.size() < 3;) {
-    if (std::isalnum(static_cast<unsigned char>(last[at])) != 0) places.insert(places.begin(), at);
+    if (is_alphanumeric(last[at])) places.insert(places.begin(), at);
   }
   for (const size_t at : places) {
     std::string cut(last.substr(0, at + 1));

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <ranges>
 
+#include "engine/base/ascii.h"
 #include "engine/base/text.h"
 #include "engine/values/text_cursor.h"
 
@@ -20,9 +21,7 @@ constexpr auto kReserved =
     std::to_array<std::string_view>({"AND", "AS", "CASE", "CAST", "DISTINCT", "ELSE", "FROM", "NOT", "OR", "SELECT",
                                      "THEN", "TRY_CAST", "WHEN", "WHERE"});
 
-bool is_word_character(char c) {
-  return c == '_' || TextCursor::is_digit(c) || TextCursor::is_letter(c) || (c & 0x80) != 0;
-}
+bool is_word_character(char c) { return c == '_' || is_alphanumeric(c) || (c & 0x80) != 0; }
 
 /// The value of exactly `count` digits.
 std::optional<int32_t> digits_at(std::string_view text, size_t count, int base) {
@@ -106,7 +105,7 @@ bool Scanner::name(Cursor& cursor, bool reserves) {
   }
   const std::string_view word = text_.substr(start, past_word(start) - start);
   const auto is_word = [&](std::string_view keyword) { return equals_ignoring_case(word, keyword); };
-  if (std::ranges::all_of(word, TextCursor::is_digit) || (reserves && std::ranges::any_of(kReserved, is_word))) {
+  if (std::ranges::all_of(word, is_digit) || (reserves && std::ranges::any_of(kReserved, is_word))) {
     return miss(start, "a name");
   }
   return add_leaf(cursor, "name", start + word.size(), std::string(word));

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "engine/base/ascii.h"
 #include "engine/base/error.h"
 #include "engine/base/text.h"
 
@@ -83,9 +84,8 @@ class FlowCollector final : public prometheus::Collectable {
 bool is_host(std::string_view host) {
   const bool bracketed = host.size() > 2 && host.starts_with('[') && host.ends_with(']');
   if (bracketed) host = host.substr(1, host.size() - 2);
-  return std::ranges::all_of(host, [&](char letter) {
-    return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '.' || letter == (bracketed ? ':' : '-');
-  });
+  return std::ranges::all_of(
+      host, [&](char letter) { return is_alphanumeric(letter) || letter == '.' || letter == (bracketed ? ':' : '-'); });
 }
 
 }  // namespace

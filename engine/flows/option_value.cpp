@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <charconv>
 #include <numeric>
 #include <ranges>
 
+#include "engine/base/ascii.h"
 #include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "engine/ingest/settings.h"
@@ -117,7 +117,7 @@ int64_t parse_instant(std::string_view text, const std::string& time_zone) {
   std::string time(trim(text));
   ValueSettings settings{.time_zone = time_zone};
   const size_t space = time.rfind(' ');
-  if (space != std::string::npos && std::isalpha(static_cast<uint8_t>(time[space + 1])) != 0) {
+  if (space != std::string::npos && is_letter(time[space + 1])) {
     settings.time_zone = time.substr(space + 1);
     time.resize(space);
   }

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <map>
 
+#include "engine/base/ascii.h"
 #include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "engine/flows/flow_settings.h"
@@ -183,7 +184,7 @@ std::vector<OptionScope> scopes_of(FlowKind kind) {
 }
 
 const Option* find_option(std::string_view name, FlowKind kind) {
-  const auto plain = [](char letter) { return letter == '_' ? '-' : std::tolower(static_cast<unsigned char>(letter)); };
+  const auto plain = [](char letter) { return letter == '_' ? '-' : ascii_lower(letter); };
   return find_spelling(kind, [&, wanted = bare_name(name)](std::string_view spelling) {
     return std::ranges::equal(spelling, wanted, {}, plain, plain);
   });

@@ -11,8 +11,6 @@ namespace {
 
 constexpr size_t kCellBytes = 48;
 
-bool is_numeric(Kind kind) { return kind >= Kind::int8 && kind <= Kind::decimal; }
-
 std::string cell_text(const Type& type, const Column& column, size_t row, size_t bytes) {
   if (column.kind == Kind::null || !column.is_valid(row)) return "null";
   if (type.kind == Kind::string) return excerpt(column.text(row), bytes);
@@ -40,7 +38,7 @@ bool for_each_row(const DeltaTable& table, uint64_t limit, const std::function<v
 std::vector<TextTable::Heading> headings_of(const Type& type) {
   std::vector<TextTable::Heading> headings;
   headings.reserve(type.fields.size());
-  for (const Field& field : type.fields) headings.push_back({field.name, is_numeric(field.type.kind)});
+  for (const Field& field : type.fields) headings.push_back({field.name, is_number(field.type.kind)});
   return headings;
 }
 

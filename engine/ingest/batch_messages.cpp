@@ -40,13 +40,12 @@ std::string_view settled_by(Doubt doubt) {
 ScalarType roomier_type(const Misfits& misfits) {
   const ScalarType column = misfits.column_type;
   const ScalarType values = infer_type(misfits.traits);
-  const auto is_number = [](Kind kind) { return kind >= Kind::int8 && kind <= Kind::decimal; };
   if (is_number(column.kind) && is_number(values.kind)) {
     if (values.kind == Kind::float64 && column.kind != Kind::decimal) return values;
     const ScalarType widened = widen(column, misfits.traits);
     if (widened != column) return widened;
   }
-  const bool are_times = values.kind == Kind::timestamp || values.kind == Kind::timestamp_ntz;
+  const bool are_times = is_timestamp(values.kind);
   const bool holds_times = column.kind == Kind::date || column.kind == Kind::timestamp_ntz;
   return are_times && holds_times ? values : ScalarType{Kind::string};
 }

@@ -96,9 +96,8 @@ Type as_fixed(Type type) {
 /// format. A typed file's float is a double already, where a text's stands for its digits. Only JSON's bytes are
 /// base64.
 Type as_written(Type stored, const Type& to, FormatName origin) {
-  const auto has_bytes = [](Kind kind) { return kind == Kind::string || kind == Kind::binary; };
   if ((stored.kind == Kind::float32 && to.kind == Kind::float64 && is_typed(origin)) ||
-      (has_bytes(stored.kind) && has_bytes(to.kind) && origin != FormatName::json))
+      (is_text(stored.kind) && is_text(to.kind) && origin != FormatName::json))
     return Type::of(to.kind);
   if (stored.kind != to.kind) return stored;
   for (Field& field : stored.fields) {

@@ -1,11 +1,11 @@
 #include "engine/ingest/source_identity.h"
 
 #include <algorithm>
-#include <cctype>
 #include <filesystem>
 #include <mutex>
 #include <set>
 
+#include "engine/base/ascii.h"
 #include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "engine/discovery/listing.h"
@@ -22,7 +22,7 @@ constexpr size_t kNameBytesInId = 24;
 /// How many files that two sources both have a name for are compared.
 constexpr uint64_t kMostCompared = 1000;
 
-bool fits_id(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '-' || c == '_' || c == '.'; }
+bool fits_id(char c) { return is_alphanumeric(c) || c == '-' || c == '_' || c == '.'; }
 
 struct Overlap {
   uint64_t known = 0;

@@ -1,9 +1,9 @@
 #include "engine/io/paths.h"
 
 #include <algorithm>
-#include <cctype>
 #include <filesystem>
 
+#include "engine/base/ascii.h"
 #include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "engine/io/cloud/location.h"
@@ -29,7 +29,7 @@ std::string_view local_path(std::string_view location) {
   const size_t end = location.find(kSeparator);
   if (end == std::string_view::npos || end == 0) return location;
   const std::string_view scheme = location.substr(0, end);
-  if (!std::ranges::all_of(scheme, [](unsigned char letter) { return std::isalnum(letter) != 0; })) return location;
+  if (!std::ranges::all_of(scheme, is_alphanumeric)) return location;
   if (scheme == "file") return location.substr(end + kSeparator.size());
   if (is_remote(location))
     fail(Exit::usage, "cannot use {} here: give a local or mounted path", printable(canonical_location(location)));

@@ -13,7 +13,6 @@ namespace {
 
 constexpr size_t kBoundBytes = LeafStatistics::kBoundBytes;
 
-bool is_real(Kind kind) { return kind == Kind::float32 || kind == Kind::float64; }
 bool is_continuation(char byte) { return (byte & 0xC0) == 0x80; }
 
 /// Byte order, eight bytes at a time. Reads up to seven bytes past either text.

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <string_view>
 
-#include "engine/values/scalar.h"
+#include "engine/values/decimal.h"
 
 namespace freshet {
 
@@ -37,11 +37,9 @@ constexpr Physical physical_type(ScalarType type) {
 }
 
 /// The fewest bytes that hold any decimal of this precision, with its sign.
-constexpr size_t decimal_bytes(unsigned precision) {
-  Int128 limit = 1;
-  for (unsigned digit = 0; digit < precision; ++digit) limit *= 10;
+constexpr size_t decimal_bytes(int precision) {
   size_t bytes = 1;
-  for (limit >>= 7; limit > 0; limit >>= 8) ++bytes;
+  for (Int128 limit = power_of_ten(precision) >> 7; limit > 0; limit >>= 8) ++bytes;
   return bytes;
 }
 

@@ -7,13 +7,13 @@
 #include <utility>
 
 #include "engine/schema/names.h"
+#include "engine/values/decimal.h"
 
 namespace freshet {
 namespace {
 
-// Delta's protocol sets the least whole digits of a decimal that was an integer.
-constexpr uint8_t kIntegerDigits = 10;
-constexpr uint8_t kLongDigits = 20;
+constexpr uint8_t kIntegerDigits = whole_digits_of({Kind::int32});
+constexpr uint8_t kLongDigits = whole_digits_of({Kind::int64});
 
 constexpr uint32_t kinds_from(Kind first, Kind last) {
   return (2U << std::to_underlying(last)) - (1U << std::to_underlying(first));

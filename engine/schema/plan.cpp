@@ -7,6 +7,7 @@
 #include <ranges>
 #include <span>
 
+#include "engine/base/ascii.h"
 #include "engine/base/text.h"
 #include "engine/schema/declared.h"
 #include "engine/schema/names.h"
@@ -23,7 +24,6 @@ constexpr size_t kFewKeys = 32;
 constexpr size_t kManyLeaves = 4096;
 
 bool looks_like_identifier(std::string_view key) {
-  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
   return (!key.empty() && is_digit(key.front())) || std::ranges::count_if(key, is_digit) >= 4 ||
          key.find_first_of("@/", 1) != std::string_view::npos;
 }
@@ -221,10 +221,10 @@ class Planner {
 
   Plan fixed(const Place& place, const Type& type) {
     if (type.kind == Kind::structure) return structure(place, type, {});
-    if (type.kind == Kind::array || type.kind == Kind::map) return collection(place, type, shape_for_anything());
+    if (is_collection(type.kind)) return collection(place, type, shape_for_anything());
 
     Plan plan{type, shape_for_anything()};
-    if (type.kind == Kind::string || type.kind == Kind::binary || type.kind == Kind::boolean) return plan;
+    if (is_text(type.kind) || type.kind == Kind::boolean) return plan;
     set_spelling(plan.shape, place);
     plan.shape.expected.flags = ~Traits::kSpellingFlags | place.seen.traits.flags;
     if (rules_.widens) {

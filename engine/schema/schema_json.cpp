@@ -16,8 +16,6 @@ using Json = nlohmann::ordered_json;
 /// Its value says how many arrays and maps lie between the field and its stand-in type.
 constexpr const char* kUntypedKey = "freshet.untyped";
 
-bool is_collection(const Type& type) { return type.kind == Kind::array || type.kind == Kind::map; }
-
 Json type_to_json(const Type& type);
 
 Json field_to_json(const Field& field) {
@@ -25,7 +23,7 @@ Json field_to_json(const Field& field) {
   for (const auto& [key, value] : field.metadata) metadata[key] = Json::parse(value);
   int steps = 0;
   const Type* inner = &field.type;
-  for (; !inner->untyped && is_collection(*inner); ++steps) inner = &inner->fields.back().type;
+  for (; !inner->untyped && is_collection(inner->kind); ++steps) inner = &inner->fields.back().type;
   if (inner->untyped || inner->kind == Kind::null) metadata[kUntypedKey] = steps;
   return {
       {"name", field.name}, {"type", type_to_json(field.type)}, {"nullable", field.nullable}, {"metadata", metadata}};
@@ -67,7 +65,8 @@ Field field_from_json(const Json& json, size_t depth) {
       continue;
     }
     Type* inner = &field.type;
-    for (int steps = value.get<int>(); steps > 0 && is_collection(*inner); --steps) inner = &inner->fields.back().type;
+    for (int steps = value.get<int>(); steps > 0 && is_collection(inner->kind); --steps)
+      inner = &inner->fields.back().type;
     inner->untyped = inner->kind == Kind::string || inner->kind == Kind::map;
   }
   return field;

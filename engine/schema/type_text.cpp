@@ -4,6 +4,7 @@
 #include <charconv>
 #include <unordered_set>
 
+#include "engine/base/ascii.h"
 #include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "engine/schema/names.h"
@@ -12,11 +13,7 @@
 namespace freshet {
 namespace {
 
-constexpr int kMaxPrecision = 38;
-
-bool is_word_character(char c) {
-  return c == '_' || (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || (c & 0x80) != 0;
-}
+bool is_word_character(char c) { return c == '_' || is_alphanumeric(c) || (c & 0x80) != 0; }
 
 /// Recursive descent over Spark's DDL for columns and types.
 class TypeParser {
@@ -106,7 +103,7 @@ class TypeParser {
     if (accept('(')) {
       precision = number();
       if (accept(',')) scale = number();
-      if (precision < 1 || precision > kMaxPrecision || scale > precision) {
+      if (precision < 1 || precision > kDecimalDigits || scale > precision) {
         refuse("a precision from 1 to 38, and a scale no larger");
       }
       expect(')');

@@ -5,15 +5,14 @@
 #include <limits>
 
 #include "engine/base/text.h"
-#include "engine/expr/compute/decimals.h"
 #include "engine/schema/plan.h"
 #include "engine/streaming/exact_sum.h"
 #include "engine/streaming/value_codec.h"
+#include "engine/values/decimal.h"
 
 namespace freshet {
 namespace {
 
-using compute::power_of_ten;
 using Function = Aggregate::Function;
 using Rows = std::span<const Event>;
 using Groups = std::span<const uint32_t>;
@@ -168,10 +167,10 @@ class Sum final : public Slots<Total> {
       const Int128 count = total.count;
       const Int128 unit = power_of_ten(result_.scale - scale_);
       const Int128 rest = value % count * unit;
-      if (!compute::fits(value / count, kDecimalDigits - (result_.scale - scale_))) return std::nullopt;
+      if (!fits_digits(value / count, kDecimalDigits - (result_.scale - scale_))) return std::nullopt;
       value = value / count * unit + (2 * rest + (rest < 0 ? -count : count)) / (2 * count);
     }
-    return compute::fits(value, result_.precision) ? std::optional(value) : std::nullopt;
+    return fits_digits(value, result_.precision) ? std::optional(value) : std::nullopt;
   }
 
   bool averages_;
@@ -208,7 +207,7 @@ class Extreme final : public Slots<std::optional<Value>> {
     if (!best) return out.append_nulls(1);
     if constexpr (std::same_as<Value, std::string>) {
       out.append_text(*best);
-    } else if (is_real()) {
+    } else if (is_real(type_.kind)) {
       out.append_scalar({.real = std::bit_cast<double>(ordered_bits(static_cast<int64_t>(*best)))});
     } else {
       out.append_scalar(type_.kind == Kind::decimal ? Scalar{.decimal = *best}
@@ -217,7 +216,6 @@ class Extreme final : public Slots<std::optional<Value>> {
   }
 
  private:
-  bool is_real() const { return type_.kind == Kind::float32 || type_.kind == Kind::float64; }
   /// Its own inverse. As in Spark, NaN is above all numbers.
   static int64_t ordered_bits(int64_t bits) { return bits < 0 ? bits ^ INT64_MAX : bits; }
 
@@ -228,7 +226,7 @@ class Extreme final : public Slots<std::optional<Value>> {
     } else {
       const Scalar scalar = values.scalar(row);
       Value value = 0;
-      if (is_real()) {
+      if (is_real(type_.kind)) {
         value = ordered_bits(
             std::bit_cast<int64_t>(std::isnan(scalar.real) ? std::numeric_limits<double>::quiet_NaN() : scalar.real));
       } else {
@@ -340,7 +338,7 @@ std::unique_ptr<Accumulator> make_accumulator(const Aggregate& aggregate, const 
       return std::make_unique<Sum>(aggregate.function == Function::avg, argument.scalar(), result.scalar());
     case Function::min:
     case Function::max:
-      if (result.kind == Kind::string || result.kind == Kind::binary) {
+      if (is_text(result.kind)) {
         return std::make_unique<Extreme<std::string>>(aggregate.function == Function::max, result);
       }
       return std::make_unique<Extreme<Int128>>(aggregate.function == Function::max, result);

@@ -4,6 +4,7 @@
 #include <array>
 #include <set>
 
+#include "engine/base/ascii.h"
 #include "engine/base/text.h"
 #include "engine/schema/names.h"
 #include "engine/streaming/definition.h"
@@ -48,8 +49,8 @@ void replace_stars(std::string& text) {
 std::string plain_name(std::string_view source) {
   std::string name;
   for (const char c : source) {
-    const bool is_letter = static_cast<unsigned char>(c) >= 0x80 || std::isalnum(c) != 0;
-    if (is_letter || (!name.empty() && name.back() != '_')) name += is_letter ? c : '_';
+    const bool is_kept = static_cast<unsigned char>(c) >= 0x80 || is_alphanumeric(c);
+    if (is_kept || (!name.empty() && name.back() != '_')) name += is_kept ? c : '_';
   }
   if (name.ends_with('_')) name.pop_back();
   return fold_case(name) == "count_1" ? "count" : name;

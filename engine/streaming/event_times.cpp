@@ -12,9 +12,8 @@ namespace {
 void check_is_time(const Operand& time) {
   const Kind kind = time.type().kind;
   if (kind == Kind::null || (kind >= Kind::date && kind <= Kind::string)) return;
-  const bool is_number = kind >= Kind::int8 && kind <= Kind::decimal;
   fail_at(0, "{0} needs a timestamp, a date or text, and this is {1}{2}", time.flag(), excerpt(type_text(time.type())),
-          is_number
+          is_number(kind)
               ? "; for a number since 1970 say its unit, as in 'timestamp_seconds(ts)', 'timestamp_millis(ts)' or "
                 "'timestamp_micros(ts)'"
               : "");

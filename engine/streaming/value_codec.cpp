@@ -7,8 +7,8 @@
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
-#include "engine/expr/compute/decimals.h"
 #include "engine/schema/plan.h"
+#include "engine/values/decimal.h"
 #include "engine/values/moment.h"
 #include "engine/values/print.h"
 #include "engine/values/value_reader.h"
@@ -107,12 +107,8 @@ void write(WireWriter& out, const Type& type, const Column& column, size_t row, 
        excerpt(value), excerpt(type_text(type)));
 }
 
-bool is_integer(Kind kind) { return kind >= Kind::int8 && kind <= Kind::int64; }
-bool is_real(Kind kind) { return kind == Kind::float32 || kind == Kind::float64; }
-bool is_time(Kind kind) { return kind >= Kind::date && kind <= Kind::timestamp_ntz; }
-
 void append_text(std::string_view text, const Type& type, Column& column) {
-  if (type.kind == Kind::string || type.kind == Kind::binary) return column.append_text(text);
+  if (is_text(type.kind)) return column.append_text(text);
   // A column that had no type yet may have held blanks.
   if (type.kind == Kind::null || trim(text).empty()) return column.append_nulls(1);
   static const ValueReader reader;
@@ -124,7 +120,7 @@ void append_text(std::string_view text, const Type& type, Column& column) {
 /// A value of another type than its column's goes by its spelling.
 void append_scalar(ScalarType own, Scalar value, const Type& type, Column& column) {
   if (own.kind == type.kind && own.scale == type.scale &&
-      (own.kind != Kind::decimal || compute::fits(value.decimal, type.precision))) {
+      (own.kind != Kind::decimal || fits_digits(value.decimal, type.precision))) {
     return column.append_scalar(value);
   }
   std::string text;
@@ -237,9 +233,7 @@ bool are_comparable(const Type& left, const Type& right) {
   const auto is_whole = [](const Type& type) {
     return is_integer(type.kind) || (type.kind == Kind::decimal && type.scale == 0);
   };
-  const auto holds_wholes = [](Kind kind) {
-    return (kind >= Kind::int8 && kind <= Kind::decimal) || kind == Kind::string;
-  };
+  const auto holds_wholes = [](Kind kind) { return is_number(kind) || kind == Kind::string; };
   return (is_real(left.kind) && is_real(right.kind)) || (is_time(left.kind) && is_time(right.kind)) ||
          (is_whole(left) && holds_wholes(right.kind)) || (is_whole(right) && holds_wholes(left.kind));
 }

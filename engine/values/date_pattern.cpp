@@ -3,6 +3,7 @@
 #include <array>
 #include <utility>
 
+#include "engine/base/ascii.h"
 #include "engine/base/error.h"
 
 namespace freshet {
@@ -51,7 +52,7 @@ class PatternCompiler {
   bool uses(char letter) const { return std::ranges::contains(steps_, letter, &Step::letter); }
 
   void add_step() {
-    if (TextCursor::is_letter(cursor_.peek())) {
+    if (is_letter(cursor_.peek())) {
       add_field(cursor_.peek());
     } else if (cursor_.take('[')) {
       open_sections_.push_back(steps_.size());

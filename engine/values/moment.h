@@ -3,12 +3,11 @@
 #include <cstdint>
 #include <optional>
 
+#include "engine/values/scalar.h"
 #include "engine/values/text_cursor.h"
 #include "engine/values/zone.h"
 
 namespace freshet {
-
-inline constexpr int64_t kMicrosPerDay = 86'400'000'000;
 
 /// A date, or a date and time, that exists.
 struct Moment {

@@ -5,6 +5,7 @@
 
 #include <limits>
 
+#include "engine/base/ascii.h"
 #include "engine/values/locale_mark.h"
 
 namespace freshet {
@@ -42,7 +43,7 @@ class Readings {
   Readings(std::string_view text, Origin origin, bool allow_leading_zeros) {
     const bool point = with_point_.read(text, '.', allow_leading_zeros);
     // Only one mark followed by three digits can be read in two ways.
-    const bool try_comma = !point || (text.size() > 4 && !TextCursor::is_digit(text[text.size() - 4]));
+    const bool try_comma = !point || (text.size() > 4 && !is_digit(text[text.size() - 4]));
     const bool comma = try_comma && with_comma_.read(text, ',', allow_leading_zeros);
     evidence_ = weigh(point ? &with_point_ : nullptr, comma ? &with_comma_ : nullptr, origin);
   }
@@ -84,9 +85,9 @@ NumberReader::NumberReader(const ValueSettings& settings)
 
 bool NumberReader::allows_plain(Kind kind) const {
   for (const std::string* word : {&settings_.nan_value, &settings_.positive_infinity, &settings_.negative_infinity}) {
-    if (std::ranges::any_of(*word, TextCursor::is_digit)) return false;
+    if (std::ranges::any_of(*word, is_digit)) return false;
   }
-  return (kind != Kind::float32 && kind != Kind::float64) || (locale_mark_ != Mark::comma && !settings_.prefer_decimal);
+  return !is_real(kind) || (locale_mark_ != Mark::comma && !settings_.prefer_decimal);
 }
 
 std::optional<double> NumberReader::non_finite(std::string_view text) const {
@@ -95,7 +96,7 @@ std::optional<double> NumberReader::non_finite(std::string_view text) const {
   if (text == settings_.nan_value) return Limits::quiet_NaN();
   if (text == settings_.positive_infinity) return Limits::infinity();
   if (text == settings_.negative_infinity) return -Limits::infinity();
-  if (!TextCursor::is_letter(text.back())) return std::nullopt;
+  if (!is_letter(text.back())) return std::nullopt;
   const bool negative = text.starts_with('-');
   if (negative || text.starts_with('+')) text.remove_prefix(1);
   if (equals_ignoring_case(text, "nan")) return Limits::quiet_NaN();
@@ -142,7 +143,7 @@ Traits NumberReader::classify(std::string_view text, Origin origin) const {
 bool NumberReader::convert(std::string_view text, Origin origin, ScalarType type, Mark mark, Scalar& out) const {
   if (const std::optional<double> value = non_finite(text)) {
     out.real = *value;
-    return type.kind == Kind::float32 || type.kind == Kind::float64;
+    return is_real(type.kind);
   }
   if (const Mark settled = settled_mark(origin); settled != Mark::unknown) {
     Number number;

@@ -59,10 +59,9 @@ void append_date(std::string& out, int64_t days) {
 }
 
 void append_timestamp(std::string& out, int64_t micros) {
-  constexpr int64_t kDay = chrono::microseconds(chrono::days(1)).count();
-  const int64_t rest = micros % kDay;
-  append_date(out, micros / kDay - (rest < 0 ? 1 : 0));
-  const chrono::hh_mm_ss clock{chrono::microseconds(rest < 0 ? rest + kDay : rest)};
+  const int64_t rest = micros % kMicrosPerDay;
+  append_date(out, micros / kMicrosPerDay - (rest < 0 ? 1 : 0));
+  const chrono::hh_mm_ss clock{chrono::microseconds(rest < 0 ? rest + kMicrosPerDay : rest)};
   auto text = std::to_array("Thh:mm:ss.ffffff");
   put_digits<2>(&text[1], clock.hours().count());
   put_digits<2>(&text[4], clock.minutes().count());

@@ -25,7 +25,18 @@ enum class Kind : uint8_t {
   map,
 };
 
+constexpr bool is_integer(Kind kind) { return kind >= Kind::int8 && kind <= Kind::int64; }
+constexpr bool is_real(Kind kind) { return kind == Kind::float32 || kind == Kind::float64; }
+constexpr bool is_number(Kind kind) { return kind >= Kind::int8 && kind <= Kind::decimal; }
+constexpr bool is_timestamp(Kind kind) { return kind == Kind::timestamp || kind == Kind::timestamp_ntz; }
+constexpr bool is_time(Kind kind) { return kind == Kind::date || is_timestamp(kind); }
+constexpr bool is_text(Kind kind) { return kind == Kind::string || kind == Kind::binary; }
+constexpr bool is_collection(Kind kind) { return kind == Kind::array || kind == Kind::map; }
 constexpr bool is_nested(Kind kind) { return kind >= Kind::structure; }
+
+/// The most that a decimal has.
+inline constexpr int kDecimalDigits = 38;
+inline constexpr int64_t kMicrosPerDay = 86'400'000'000;
 
 struct ScalarType {
   Kind kind = Kind::null;

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <string_view>
 
+#include "engine/base/ascii.h"
 #include "engine/base/text.h"
 
 namespace freshet {
@@ -12,9 +13,6 @@ namespace freshet {
 class TextCursor {
  public:
   explicit TextCursor(std::string_view text) : rest_(text) {}
-
-  static constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
-  static constexpr bool is_letter(char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; }
 
   bool done() const { return rest_.empty(); }
   std::string_view rest() const { return rest_; }

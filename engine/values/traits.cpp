@@ -1,5 +1,7 @@
 #include "engine/values/traits.h"
 
+#include "engine/values/decimal.h"
+
 namespace freshet {
 namespace {
 
@@ -73,12 +75,10 @@ ScalarType grown_decimal(int whole, int scale, Traits traits) {
 }
 
 ScalarType widen_integer(Kind kind, Traits traits) {
-  const bool is_long = kind == Kind::int64;
   const bool wants_double = traits.has_any(Traits::not_whole | Traits::non_finite | Traits::past_decimal) ||
                             (traits.has_any(Traits::fraction) && traits.has_any(Traits::past_int64));
-  if (!is_long && wants_double && !traits.has_any(Traits::past_double)) return {Kind::float64};
-  // Delta's protocol sets the least whole digits of a decimal that was an integer.
-  if (traits.has_any(Traits::not_whole | Traits::past_int64)) return grown_decimal(is_long ? 20 : 10, 0, traits);
+  if (kind != Kind::int64 && wants_double && !traits.has_any(Traits::past_double)) return {Kind::float64};
+  if (traits.has_any(Traits::not_whole | Traits::past_int64)) return grown_decimal(whole_digits_of({kind}), 0, traits);
   if (traits.has_any(Traits::past_int32)) return {Kind::int64};
   if (traits.has_any(Traits::past_int16)) return {std::max(kind, Kind::int32)};
   if (traits.has_any(Traits::past_int8)) return {std::max(kind, Kind::int16)};

@@ -16,8 +16,6 @@ enum class Origin : uint8_t {
   comma_free,    // A field between other separators, where a comma may be a decimal mark.
 };
 
-inline constexpr int kDecimalDigits = 38;
-
 /// What some values say about the type that would hold them all. Merging gives the same result in any order.
 struct Traits {
   enum Flag : uint32_t {

@@ -10,8 +10,6 @@ namespace freshet {
 namespace {
 
 bool is_field(Origin origin) { return origin == Origin::field || origin == Origin::comma_free; }
-bool is_numeric(Kind kind) { return kind >= Kind::int8 && kind <= Kind::decimal; }
-bool is_temporal(Kind kind) { return kind >= Kind::date && kind <= Kind::timestamp_ntz; }
 
 std::optional<bool> read_boolean(std::string_view text) {
   if (text.size() == 4 && equals_ignoring_case(text, "true")) return true;
@@ -43,8 +41,8 @@ ValueReader::ValueReader(const ValueSettings& settings)
 ValueReader::~ValueReader() = default;
 
 bool ValueReader::allows_plain(Kind kind) const {
-  if (is_numeric(kind)) return rules_->numbers.allows_plain(kind);
-  return !is_temporal(kind) || !rules_->times.has_patterns();
+  if (is_number(kind)) return rules_->numbers.allows_plain(kind);
+  return !is_time(kind) || !rules_->times.has_patterns();
 }
 
 bool ValueReader::zone_is_utc() const { return rules_->times.zone_is_utc(); }
@@ -67,8 +65,8 @@ Traits ValueReader::classify(std::string_view text, Origin origin) const {
 
 bool ValueReader::convert(std::string_view text, Origin origin, ScalarType type, Spelling spelling, Scalar& out) const {
   if (is_field(origin)) text = trim(text);
-  if (is_numeric(type.kind)) return rules_->numbers.convert(text, origin, type, spelling.mark, out);
-  if (is_temporal(type.kind)) return rules_->times.convert(text, type.kind, spelling.order, out.integer);
+  if (is_number(type.kind)) return rules_->numbers.convert(text, origin, type, spelling.mark, out);
+  if (is_time(type.kind)) return rules_->times.convert(text, type.kind, spelling.order, out.integer);
   const std::optional<bool> value = type.kind == Kind::boolean ? read_boolean(text) : std::nullopt;
   out.integer = value.value_or(false) ? 1 : 0;
   return value.has_value();

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/base/ascii.h"
+
 namespace freshet {
 namespace {
 
@@ -41,9 +43,8 @@ std::optional<Zone> Zone::take_offset(TextCursor& cursor) {
 
 std::optional<Zone> Zone::take_any(TextCursor& cursor) {
   TextCursor past_name = cursor;
-  const std::string_view name = past_name.take_while([](char c) {
-    return TextCursor::is_letter(c) || TextCursor::is_digit(c) || std::string_view("/_+-").contains(c);
-  });
+  const std::string_view name =
+      past_name.take_while([](char c) { return is_alphanumeric(c) || std::string_view("/_+-").contains(c); });
   TextCursor past_offset = cursor;
   if (const auto fixed = take_offset(past_offset); fixed && past_offset.rest().size() <= past_name.rest().size()) {
     cursor = past_offset;

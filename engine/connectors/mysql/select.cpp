@@ -138,7 +138,7 @@ MYSQL_BIND bind(const BoundValue& bound, std::string& bytes) {
   const Form form = bound.column.form;
   MYSQL_BIND parameter{};
   parameter.buffer_type = form == Form::binary ? MYSQL_TYPE_BLOB : MYSQL_TYPE_STRING;
-  if (type.kind == Kind::string || type.kind == Kind::binary) {
+  if (is_text(type.kind)) {
     bytes = bound.value.text(0);
   } else if (type.kind == Kind::decimal || layout_of(form) == Wire::datetime) {
     append_scalar(bytes, type, bound.value.scalar(0));

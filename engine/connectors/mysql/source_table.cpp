@@ -7,8 +7,6 @@
 namespace freshet::mysql {
 namespace {
 
-constexpr uint8_t kMostDecimalDigits = 38;
-
 Type integer_type(unsigned signed_bits) {
   if (signed_bits > 64) return Type::of(ScalarType{Kind::decimal, 20, 0});
   if (signed_bits > 32) return Type::of(Kind::int64);
@@ -26,7 +24,7 @@ Type SourceColumn::type() const {
     case Form::real:
       return Type::of(size == sizeof(float) ? Kind::float32 : Kind::float64);
     case Form::decimal:
-      return size > kMostDecimalDigits ? Type::of(Kind::string) : Type::of(ScalarType{Kind::decimal, size, scale});
+      return size > kDecimalDigits ? Type::of(Kind::string) : Type::of(ScalarType{Kind::decimal, size, scale});
     case Form::date:
       return Type::of(Kind::date);
     case Form::datetime:

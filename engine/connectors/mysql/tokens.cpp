@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/base/ascii.h"
 #include "engine/base/text.h"
-#include "engine/values/text_cursor.h"
 
 namespace freshet::mysql {
 namespace {
@@ -12,9 +12,7 @@ constexpr uint64_t kAnsiQuotes = 1 << 2;
 constexpr uint64_t kNoBackslashEscapes = 1 << 20;
 
 bool is_blank(char c) { return static_cast<uint8_t>(c) <= ' '; }
-bool is_in_word(char c) {
-  return TextCursor::is_letter(c) || TextCursor::is_digit(c) || c == '_' || c == '$' || static_cast<uint8_t>(c) >= 0x80;
-}
+bool is_in_word(char c) { return is_alphanumeric(c) || c == '_' || c == '$' || static_cast<uint8_t>(c) >= 0x80; }
 
 }  // namespace
 
@@ -33,7 +31,7 @@ void Tokens::skip_blanks() {
     } else if (rest_.starts_with("/*!") || rest_.starts_with("/*M!")) {
       // In the log, the server has made plain comments of those that are for later versions.
       skip_past("!", 2);
-      while (!rest_.empty() && TextCursor::is_digit(rest_[0])) rest_.remove_prefix(1);
+      while (!rest_.empty() && is_digit(rest_[0])) rest_.remove_prefix(1);
       is_in_run_comment_ = true;
     } else if (rest_.starts_with("/*")) {
       skip_past("*/", 2);

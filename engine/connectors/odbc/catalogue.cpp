@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 
+#include "engine/base/ascii.h"
 #include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "engine/connectors/odbc/rows.h"
@@ -15,9 +16,9 @@ namespace {
 std::vector<std::string> spellings(const NamePart& part) {
   std::vector<std::string> found = {part.text};
   if (part.is_quoted) return found;
-  for (const auto convert : {::tolower, ::toupper}) {
+  for (const auto convert : {ascii_lower, ascii_upper}) {
     std::string text = part.text;
-    for (char& c : text) c = static_cast<char>(convert(static_cast<unsigned char>(c)));
+    for (char& c : text) c = convert(c);
     if (!std::ranges::contains(found, text)) found.push_back(text);
   }
   return found;

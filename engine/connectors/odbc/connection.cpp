@@ -4,6 +4,7 @@
 #include <array>
 #include <ranges>
 
+#include "engine/base/ascii.h"
 #include "engine/base/retry.h"
 #include "engine/base/text.h"
 #include "engine/connectors/odbc/diagnostics.h"
@@ -129,7 +130,7 @@ SQLUINTEGER Connection::info_bits(SQLUSMALLINT what) const {
 
 std::string Connection::quoted(std::string_view name) const {
   if (!quote_.empty()) return quoted_name(name, quote_.front());
-  if (!std::ranges::all_of(name, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; })) {
+  if (!std::ranges::all_of(name, [](char c) { return is_alphanumeric(c) || c == '_'; })) {
     fail("the name {} needs quotes, and the driver has none; read it through a view with plain names", printable(name));
   }
   return std::string(name);

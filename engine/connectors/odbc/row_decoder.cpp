@@ -74,8 +74,7 @@ void RowDecoder::append(std::span<const Cell> cells) {
     Column& column = changes_.rows.children[index];
     const Cell& cell = cells[index];
     cell ? append_value(columns_[index], *cell, column) : column.append_nulls(1);
-    bytes_ +=
-        sizeof(int64_t) + (column.kind == Kind::string || column.kind == Kind::binary ? cell.value_or("").size() : 0);
+    bytes_ += sizeof(int64_t) + (is_text(column.kind) ? cell.value_or("").size() : 0);
   }
   changes_.rows.append_structure();
 }

@@ -12,7 +12,6 @@ namespace {
 
 /// SQL Server's datetimeoffset.
 constexpr SQLSMALLINT kTimestampOffset = -155;
-constexpr SQLLEN kMostDigits = 38;
 /// Longer values are not given a place of their full size.
 constexpr SQLLEN kLongestBound = 8000;
 constexpr size_t kShortTextBytes = 64;
@@ -30,7 +29,7 @@ bool is_zoned(const ColumnFacts& facts) {
 Type decimal(SQLLEN precision, SQLLEN scale) {
   // A number that is rounded to tens or hundreds has as many more digits.
   if (scale < 0 && precision > 0) precision -= std::exchange(scale, 0);
-  if (precision <= 0 || std::max(precision, scale) > kMostDigits) return Type::of(Kind::string);
+  if (precision <= 0 || std::max(precision, scale) > kDecimalDigits) return Type::of(Kind::string);
   return Type::of(
       ScalarType{Kind::decimal, static_cast<uint8_t>(std::max(precision, scale)), static_cast<uint8_t>(scale)});
 }

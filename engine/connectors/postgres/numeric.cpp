@@ -3,6 +3,7 @@
 #include <array>
 
 #include "engine/connectors/postgres/message.h"
+#include "engine/values/decimal.h"
 #include "engine/values/traits.h"
 
 namespace freshet::postgres {
@@ -12,12 +13,6 @@ constexpr uint16_t kPlus = 0;
 constexpr uint16_t kMinus = 0x4000;
 constexpr uint16_t kInfinity = 0xD000;
 constexpr uint16_t kMinusInfinity = 0xF000;
-
-constexpr auto kPowersOfTen = [] {
-  std::array<Int128, kDecimalDigits + 1> powers{1};
-  for (size_t index = 1; index < powers.size(); ++index) powers[index] = powers[index - 1] * 10;
-  return powers;
-}();
 
 int places_of(uint32_t digit) { return 1 + (digit >= 10 ? 1 : 0) + (digit >= 100 ? 1 : 0) + (digit >= 1000 ? 1 : 0); }
 
@@ -52,11 +47,11 @@ std::optional<Int128> Numeric::unscaled(ScalarType type) const {
   for (int index = 0; index + 1 < count_; ++index) value = value * 10'000 + digit(index);
   const uint32_t last = digit(count_ - 1);
   if (shift >= 0) {
-    value = (value * 10'000 + last) * kPowersOfTen[shift];
+    value = (value * 10'000 + last) * power_of_ten(shift);
   } else {
-    const auto divisor = static_cast<uint32_t>(kPowersOfTen[-shift]);
+    const auto divisor = static_cast<uint32_t>(power_of_ten(-shift));
     if (last % divisor != 0) return std::nullopt;
-    value = value * kPowersOfTen[4 + shift] + last / divisor;
+    value = value * power_of_ten(4 + shift) + last / divisor;
   }
   return sign_ == kMinus ? -value : value;
 }

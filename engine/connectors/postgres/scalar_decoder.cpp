@@ -108,7 +108,7 @@ bool ScalarDecoder::append_binary(const ValueType& type, std::string_view bytes,
     }
     case Form::timestamp: {
       const auto micros = in.take<int64_t>();
-      if (micros >= kFirstServerDay * kDayMicros && micros < kEndServerDay * kDayMicros) {
+      if (micros >= kFirstServerDay * kMicrosPerDay && micros < kEndServerDay * kMicrosPerDay) {
         return put(column, micros + kEpochUs);
       }
       print_timestamp(cleared(), micros, type.scalar.kind == Kind::timestamp);
@@ -167,7 +167,7 @@ bool ScalarDecoder::append_text(const ValueType& type, std::string_view text, Co
       break;
     }
     case Kind::date:
-      if (const auto micros = micros_of(text)) return put(column, static_cast<int32_t>(*micros / kDayMicros));
+      if (const auto micros = micros_of(text)) return put(column, static_cast<int32_t>(*micros / kMicrosPerDay));
       break;
     case Kind::timestamp:
     case Kind::timestamp_ntz:

@@ -5,7 +5,6 @@
 #include <limits>
 
 #include "engine/connectors/postgres/message.h"
-#include "engine/delta/readable_days.h"
 #include "engine/values/print.h"
 #include "engine/values/uuid_text.h"
 
@@ -102,10 +101,10 @@ void print_date(std::string& out, int32_t days) {
 
 void print_timestamp(std::string& out, int64_t micros, bool has_zone) {
   if (print_infinity(out, micros)) return;
-  const int64_t of_day = (micros % kDayMicros + kDayMicros) % kDayMicros;
+  const int64_t of_day = (micros % kMicrosPerDay + kMicrosPerDay) % kMicrosPerDay;
   std::string clock = " ";
   print_clock(clock, of_day);
-  print_day(out, (micros - of_day) / kDayMicros, has_zone ? clock + "+00" : clock);
+  print_day(out, (micros - of_day) / kMicrosPerDay, has_zone ? clock + "+00" : clock);
 }
 
 }  // namespace freshet::postgres

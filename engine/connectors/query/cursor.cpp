@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <bit>
-#include <cctype>
 #include <cmath>
 #include <cstring>
 #include <ranges>
 
+#include "engine/base/ascii.h"
 #include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "engine/schema/type_text.h"
@@ -26,8 +26,6 @@ constexpr int64_t kWesternmostUs = 12 * kHourUs;
 constexpr size_t kManyValues = 1000;
 constexpr size_t kFewValues = 2;
 constexpr uint64_t kManyRows = 100'000;
-
-bool is_real(Kind kind) { return kind == Kind::float32 || kind == Kind::float64; }
 
 /// Turns a double's bits into an integer of the same order, and back.
 int64_t in_order(int64_t bits) { return bits < 0 ? bits ^ INT64_MAX : bits; }
@@ -172,7 +170,7 @@ void CursorTop::add(const Column& values) {
       place_.second = values.text(row);
       // As most collations do.
       if (values.kind == Kind::string) {
-        for (char& c : place_.second) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+        for (char& c : place_.second) c = ascii_lower(c);
       }
       count(values.text(row));
       continue;

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "engine/base/ascii.h"
 #include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "engine/connectors/rest/url.h"
@@ -17,8 +18,7 @@ constexpr auto kFilterNames =
     std::to_array<std::string_view>({"", "name", "number", "quoted", "condition", "path", "raw", "each"});
 
 bool is_name(std::string_view text) {
-  return std::ranges::all_of(
-      text, [](char c) { return TextCursor::is_letter(c) || TextCursor::is_digit(c) || c == '_' || c == '.'; });
+  return std::ranges::all_of(text, [](char c) { return is_alphanumeric(c) || c == '_' || c == '.'; });
 }
 
 bool is_number(std::string_view text) {

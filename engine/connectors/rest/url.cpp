@@ -3,7 +3,6 @@
 #include <curl/curl.h>
 
 #include <algorithm>
-#include <cctype>
 #include <memory>
 #include <ranges>
 
@@ -54,10 +53,6 @@ std::string Url::shown() const {
   return origin.substr(0, has_usual_port ? origin.rfind(':') : origin.size()) + target.substr(0, target.find('?'));
 }
 
-std::string url_escaped(std::string_view text) {
-  return percent_encode(text, [](unsigned char c) {
-    return std::isalnum(c) == 0 && !std::string_view("-._~,").contains(static_cast<char>(c));
-  });
-}
+std::string url_escaped(std::string_view text) { return percent_encode_all_but(text, "-._~,"); }
 
 }  // namespace freshet::rest

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "engine/connectors/sink/resolver.h"
-#include "engine/delta/readable_days.h"
 
 namespace freshet {
 namespace {
@@ -72,7 +71,7 @@ class HistoryResolver final : public Resolver {
 
   Cell time_cell(int64_t time_us) {
     if (time_.empty() || time_us != time_us_) {
-      time_ = cell_of(kind_, {.integer = kind_ == Kind::date ? time_us / kDayMicros : time_us});
+      time_ = cell_of(kind_, {.integer = kind_ == Kind::date ? time_us / kMicrosPerDay : time_us});
     }
     time_us_ = time_us;
     return time_;
@@ -175,8 +174,7 @@ class HistoryResolver final : public Resolver {
   bool close(Cell sequence, int64_t time_us) {
     if (rules_.is_scan || !has_value(sequence)) {
       if (!exists()) return false;
-      const bool is_time = kind_ >= Kind::date && kind_ <= Kind::timestamp_ntz;
-      if (!has_value(sequence)) sequence = is_time ? time_cell(time_us) : Cell(context_.highest);
+      if (!has_value(sequence)) sequence = is_time(kind_) ? time_cell(time_us) : Cell(context_.highest);
       sequence = later(later(sequence, versions_.back().start), rules_.sequence_in(versions_.back().row));
     }
     const std::string at(has_value(sequence) ? sequence : kNullCell);

@@ -17,8 +17,6 @@ const auto kWidths = [] {
   return widths;
 }();
 
-bool is_text(Kind kind) { return kind == Kind::string || kind == Kind::binary; }
-
 template <typename T>
 T load(std::string_view bytes) {
   T value;

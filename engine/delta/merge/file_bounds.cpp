@@ -24,7 +24,7 @@ std::string decimal_bound(double value, uint8_t scale, Side side) {
 /// Empty if there is none that can be trusted: engines differ on where NaN sorts.
 std::string bound_of(const DataFile& file, const std::string& name, ScalarType type, Side side) {
   const std::string_view member = side == Side::high ? "maxValues" : "minValues";
-  if (type.kind >= Kind::int8 && type.kind <= Kind::int64) {
+  if (is_integer(type.kind)) {
     const auto number = number_at(file.statistics, {member, name});
     return number ? cell_of(type.kind, {.integer = *number}) : "";
   }

@@ -4,32 +4,25 @@
 
 #include "engine/base/error.h"
 #include "engine/columns/bulk.h"
-#include "engine/delta/readable_days.h"
+#include "engine/values/decimal.h"
 
 namespace freshet {
 namespace {
 
-bool is_integer(Kind kind) { return kind >= Kind::int8 && kind <= Kind::int64; }
 bool is_exact(Kind kind) { return is_integer(kind) || kind == Kind::decimal; }
 bool fits_double(Kind kind) { return kind >= Kind::int8 && kind <= Kind::float64 && kind != Kind::int64; }
 bool is_local_time(Kind kind) { return kind == Kind::date || kind == Kind::timestamp_ntz; }
 bool stands_in(const Type& type) { return type.kind == Kind::null || type.untyped; }
 
-int whole_digits(ScalarType type) {
-  if (type.kind == Kind::decimal) return type.precision - type.scale;
-  return type.kind == Kind::int64 ? 20 : 10;
-}
-
 std::optional<ScalarType> common_scalar(ScalarType left, ScalarType right) {
-  constexpr int kMostDigits = 38;
   if (left == right) return left;
   if (is_integer(left.kind) && is_integer(right.kind)) return ScalarType{std::max(left.kind, right.kind)};
   if (fits_double(left.kind) && fits_double(right.kind)) return ScalarType{Kind::float64};
   if (is_local_time(left.kind) && is_local_time(right.kind)) return ScalarType{Kind::timestamp_ntz};
   if (!is_exact(left.kind) || !is_exact(right.kind)) return std::nullopt;
   const uint8_t scale = std::max(left.scale, right.scale);
-  const int precision = std::max(whole_digits(left), whole_digits(right)) + scale;
-  if (precision > kMostDigits) return std::nullopt;
+  const int precision = std::max(whole_digits_of(left), whole_digits_of(right)) + scale;
+  if (precision > kDecimalDigits) return std::nullopt;
   return ScalarType{Kind::decimal, static_cast<uint8_t>(precision), scale};
 }
 
@@ -48,8 +41,7 @@ Column nulls_of(const Type& type, size_t rows) {
 }
 
 Column widened_scalars(const Column& column, const Type& from, const Type& to) {
-  Int128 factor = 1;
-  for (int digit = from.scale; digit < to.scale; ++digit) factor *= 10;
+  const Int128 factor = power_of_ten(std::max(to.scale - from.scale, 0));
   Column result(to);
   for (size_t row = 0; row < column.length; ++row) {
     if (!column.is_valid(row)) {
@@ -61,7 +53,7 @@ Column widened_scalars(const Column& column, const Type& from, const Type& to) {
       value = {.decimal = (from.kind == Kind::decimal ? value.decimal : value.integer) * factor};
     } else if (to.kind == Kind::float64 && is_integer(from.kind)) {
       value = {.real = static_cast<double>(value.integer)};
-    } else if (from.kind == Kind::date && __builtin_mul_overflow(value.integer, kDayMicros, &value.integer)) {
+    } else if (from.kind == Kind::date && __builtin_mul_overflow(value.integer, kMicrosPerDay, &value.integer)) {
       fail("a date is too far off to become a timestamp; correct it in the source, and sync with --full-refresh");
     }
     result.append_scalar(value);

@@ -74,7 +74,7 @@ Array as_array(const Column& column, const std::shared_ptr<arrow::DataType>& typ
   if (column.kind == Kind::null) return arrow::ArrayData::Make(type, length, {nullptr}, length);
   arrow::BufferVector buffers{column.null_count > 0 ? std::make_shared<View>(column.validity, owner) : nullptr};
   if (column.kind != Kind::structure) buffers.push_back(std::make_shared<View>(column.values, owner));
-  if (column.kind == Kind::string || column.kind == Kind::binary) {
+  if (is_text(column.kind)) {
     buffers.push_back(std::make_shared<View>(column.bytes, owner));
   }
   const Array array = arrow::ArrayData::Make(type, length, std::move(buffers), static_cast<int64_t>(column.null_count));

@@ -38,10 +38,10 @@ Term decimal_literal(std::string_view digits) {
   const int64_t written = mantissa.contains('.') ? std::ssize(mantissa.substr(mantissa.find('.') + 1)) : 0;
   const auto scale = static_cast<int>(std::clamp<int64_t>(written - std::clamp<int64_t>(exponent, -99, 99), 0, 99));
   const std::optional<Int128> value = scale <= kDecimalDigits ? read_decimal(digits, scale) : std::nullopt;
-  if (!value || !fits(*value, kDecimalDigits))
+  if (!value || !fits_digits(*value, kDecimalDigits))
     fail(Exit::usage, "a number may have 38 digits; end a longer one with D");
   int precision = std::max(scale, 1);
-  while (!fits(*value, precision)) ++precision;
+  while (!fits_digits(*value, precision)) ++precision;
   return constant(decimal_type(precision - scale, scale), {.decimal = *value});
 }
 

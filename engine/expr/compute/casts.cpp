@@ -32,7 +32,7 @@ bool put_whole(Column& out, std::optional<Int128> value) {
 }
 
 bool put_decimal(Column& out, ScalarType type, std::optional<Int128> unscaled) {
-  if (!unscaled || !fits(*unscaled, type.precision)) return false;
+  if (!unscaled || !fits_digits(*unscaled, type.precision)) return false;
   out.append(*unscaled);
   return true;
 }
@@ -51,7 +51,7 @@ bool put(Column& out, std::optional<T> value) {
 /// The nearest number of the kind `real`.
 double nearest_real(Kind real, Decimal value) {
   constexpr int kExactDigits = 15;
-  if (real == Kind::float64 && value.scale <= kExactDigits && fits(value.unscaled, kExactDigits)) {
+  if (real == Kind::float64 && value.scale <= kExactDigits && fits_digits(value.unscaled, kExactDigits)) {
     return static_cast<double>(static_cast<int64_t>(value.unscaled)) /
            static_cast<double>(static_cast<int64_t>(power_of_ten(value.scale)));
   }
@@ -311,7 +311,7 @@ ScalarType decimal_type_of(const Term& term) {
   if (!term->is_constant || !is_integer(term->type.kind)) return as_decimal(term->type.scalar());
   const int64_t value = value_of(*term).scalar(0).integer;
   int digits = 1;
-  while (!fits(value, digits)) ++digits;
+  while (!fits_digits(value, digits)) ++digits;
   return decimal_type(digits, 0);
 }
 

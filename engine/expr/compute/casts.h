@@ -4,13 +4,6 @@
 
 namespace freshet::compute {
 
-constexpr bool is_integer(Kind kind) { return kind >= Kind::int8 && kind <= Kind::int64; }
-constexpr bool is_real(Kind kind) { return kind == Kind::float32 || kind == Kind::float64; }
-constexpr bool is_number(Kind kind) { return kind >= Kind::int8 && kind <= Kind::decimal; }
-constexpr bool is_timestamp(Kind kind) { return kind == Kind::timestamp || kind == Kind::timestamp_ntz; }
-constexpr bool is_time(Kind kind) { return kind == Kind::date || is_timestamp(kind); }
-constexpr bool is_text(Kind kind) { return kind == Kind::string || kind == Kind::binary; }
-
 /// `stored` is as Binding::stored_as says.
 enum class Cast : bool { asked, stored };
 

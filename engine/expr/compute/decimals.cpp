@@ -31,7 +31,7 @@ ScalarType adjusted(int whole_digits, int scale) {
 std::optional<Int128> quotient_of(Decimal left, Decimal right, ScalarType result, Rounding rounding) {
   const int shift = result.scale + right.scale - left.scale;
   if (shift > kDecimalDigits && left.unscaled != 0 &&
-      (shift >= Wide::kMaxPrecision || !fits(left.unscaled, Wide::kMaxPrecision - shift))) {
+      (shift >= Wide::kMaxPrecision || !fits_digits(left.unscaled, Wide::kMaxPrecision - shift))) {
     return std::nullopt;
   }
   const Wide divisor = wide(right.unscaled).IncreaseScaleBy(std::max(-shift, 0));
@@ -49,7 +49,7 @@ std::optional<Int128> quotient_of(Decimal left, Decimal right, ScalarType result
 std::optional<Int128> rescaled(Int128 unscaled, int digits, Rounding rounding) {
   if (digits >= 0) {
     if (unscaled == 0) return 0;
-    if (digits >= kDecimalDigits || !fits(unscaled, kDecimalDigits - digits)) return std::nullopt;
+    if (digits >= kDecimalDigits || !fits_digits(unscaled, kDecimalDigits - digits)) return std::nullopt;
     return unscaled * power_of_ten(digits);
   }
   if (-digits > kDecimalDigits) return 0;
@@ -90,7 +90,7 @@ std::optional<Int128> decimal_arithmetic(char symbol, Decimal left, Decimal righ
   if (symbol == '*') {
     Int128 product = 0;
     if (scale == result.scale && !__builtin_mul_overflow(left.unscaled, right.unscaled, &product)) {
-      return fits(product, result.precision) ? std::optional(product) : std::nullopt;
+      return fits_digits(product, result.precision) ? std::optional(product) : std::nullopt;
     }
     exact = wide(left.unscaled) * wide(right.unscaled);
   } else {

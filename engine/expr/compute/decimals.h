@@ -3,27 +3,11 @@
 // Spark's decimals. Arrow's kernels give other precisions, refuse results past 38 digits where Spark gives up scale,
 // and truncate a quotient.
 
-#include <array>
 #include <optional>
 
-#include "engine/values/scalar.h"
-#include "engine/values/traits.h"
+#include "engine/values/decimal.h"
 
 namespace freshet::compute {
-
-/// Up to 38.
-inline Int128 power_of_ten(int exponent) {
-  static constexpr auto kPowers = [] {
-    std::array<Int128, kDecimalDigits + 1> powers{1};
-    for (size_t index = 1; index < powers.size(); ++index) powers[index] = powers[index - 1] * 10;
-    return powers;
-  }();
-  return kPowers[exponent];
-}
-
-inline bool fits(Int128 unscaled, int precision) {
-  return unscaled < power_of_ten(precision) && unscaled > -power_of_ten(precision);
-}
 
 enum class Rounding { half_up, down, floor, ceiling };
 

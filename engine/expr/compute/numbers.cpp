@@ -16,7 +16,7 @@ constexpr const char* kByZero = "it divides by zero";
 std::string overflow(const Type& type) { return formatted("the result overflows {}", type_text(type)); }
 
 void put_decimal(const Row& row, ScalarType type, std::optional<Int128> value) {
-  value&& fits(*value, type.precision) ? row.out.append(*value) : row.fault(overflow(Type::of(type)));
+  value&& fits_digits(*value, type.precision) ? row.out.append(*value) : row.fault(overflow(Type::of(type)));
 }
 
 /// Text takes its type from the other operand. Decimals keep their own types, and a null one makes them both null.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "engine/base/ascii.h"
 #include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "engine/flows/option_value.h"
@@ -121,8 +122,7 @@ Schedule Schedule::parse(std::string_view text, Zone zone) {
   text = trim(text);
   if (equals_ignoring_case(text, "continuous")) return {};
   if (equals_ignoring_case(text.substr(0, 6), "every ")) text.remove_prefix(6);
-  const bool is_duration =
-      !text.empty() && std::isdigit(static_cast<unsigned char>(text.front())) != 0 && split_list(text, ' ').size() <= 2;
+  const bool is_duration = !text.empty() && is_digit(text.front()) && split_list(text, ' ').size() <= 2;
   if (!is_duration) return {.cron = Cron(text, zone)};
   const Duration interval = parse_duration(text);
   if (interval == Duration::zero()) fail(Exit::usage, "an interval must be longer than 0; or give \"continuous\"");

@@ -7,9 +7,9 @@
 #include <array>
 #include <vector>
 
+#include "engine/base/ascii.h"
 #include "engine/base/text.h"
 #include "engine/flows/printing.h"
-#include "engine/values/text_cursor.h"
 
 namespace freshet::sql {
 namespace {
@@ -24,13 +24,13 @@ constexpr auto kMarkers = std::to_array<std::string_view>(
      "access.key",  "master_key",    "masterkey",    "account_key",     "accountkey", "account.key",
      "private_key", "privatekey",    "private.key",  "connectionstring"});
 
-bool is_in_word(char c) { return c == '_' || TextCursor::is_letter(c) || TextCursor::is_digit(c); }
+bool is_in_word(char c) { return c == '_' || is_alphanumeric(c); }
 bool is_continuation(char byte) { return (byte & 0xC0) == 0x80; }
 
 class Secrets {
  public:
   explicit Secrets(std::string_view script) : text_(script), hidden_(script.size() + 1) {
-    std::ranges::transform(text_, text_.begin(), [](char c) { return TextCursor::is_letter(c) ? c | 0x20 : c; });
+    std::ranges::transform(text_, text_.begin(), ascii_lower);
     size_t url_end = 0;
     for (size_t at = 0; at < text_.size(); ++at) {
       if (hidden_[at]) continue;

@@ -23,11 +23,11 @@ constexpr size_t kCellBytes = 400;
 std::weak_ordering compare_rows(const Column& column, size_t left, size_t right) {
   if (column.kind == Kind::null || !column.is_valid(left) || !column.is_valid(right))
     return column.is_valid(left) <=> column.is_valid(right);
-  if (column.kind == Kind::string || column.kind == Kind::binary) return column.text(left) <=> column.text(right);
+  if (is_text(column.kind)) return column.text(left) <=> column.text(right);
   const Scalar one = column.scalar(left);
   const Scalar other = column.scalar(right);
   if (column.kind == Kind::decimal) return one.decimal <=> other.decimal;
-  if (column.kind != Kind::float32 && column.kind != Kind::float64) return one.integer <=> other.integer;
+  if (!is_real(column.kind)) return one.integer <=> other.integer;
   return std::isnan(one.real) || std::isnan(other.real) ? std::isnan(one.real) <=> std::isnan(other.real)
                                                         : std::weak_order(one.real, other.real);
 }

@@ -43,15 +43,6 @@ template <typename T>
   return index;
 }
 
-/// `text` is padded.
-[[gnu::always_inline]] inline void append_padded(Column& column, std::string_view text) {
-  constexpr size_t kShort = 48;
-  if (text.size() > kShort) return column.append_text(text);
-  char* out = column.bytes.extend(text.size());
-  column.append(static_cast<int32_t>(column.bytes.size()));
-  std::memcpy(out, text.data(), kShort);
-}
-
 }  // namespace
 
 void fail_damaged(const char* cause) {
@@ -80,7 +71,7 @@ void Decoder::start(std::string_view block, uint64_t records) {
   switch (node->op) {
     case Op::bytes: {
       const int64_t size = read_long(at);
-      append_padded(column, take(at, size));
+      column.append_padded(take(at, size));
       return at;
     }
     case Op::int64:
@@ -121,7 +112,7 @@ Decoder::At Decoder::other_value(const Node& node, At at, Column& column) {
       column.append(double{read_raw<float>(at)});
       break;
     case Op::fixed:
-      append_padded(column, take(at, node.size));
+      column.append_padded(take(at, node.size));
       break;
     case Op::symbol:
       column.append_text(node.names[read_index(at, node.names.size())]);
@@ -198,7 +189,7 @@ Decoder::At Decoder::entries(const Node& node, At at, Column& column) {
       if (node.op == Op::map) {
         if (at > end_) fail_damaged(kPastEnd);
         const int64_t size = read_long(at);
-        append_padded(column.children[0], take(at, size));
+        column.children[0].append_padded(take(at, size));
       }
       at = value(node.children[0], at, values);
     }

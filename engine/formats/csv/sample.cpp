@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "engine/base/ascii.h"
 #include "engine/base/text.h"
 
 namespace freshet::csv {
@@ -12,7 +13,6 @@ namespace {
 constexpr size_t kSampleRecords = 1024;
 constexpr size_t kRowsJudged = 48;
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_number(Look look) { return look == Look::year || look == Look::integer || look == Look::fraction; }
 bool is_typed(Look look) { return is_number(look) || look == Look::date; }
 

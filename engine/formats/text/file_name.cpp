@@ -4,6 +4,7 @@
 #include <array>
 #include <span>
 
+#include "engine/base/ascii.h"
 #include "engine/base/text.h"
 
 namespace freshet {
@@ -35,8 +36,6 @@ bool is_among(std::string_view extension, std::span<const std::string_view> know
     return word.size() == extension.size() && equals_ignoring_case(word, extension);
   });
 }
-
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 /// Drops a counter or a date. After a dash or an underscore it must follow an extension: `part-1` is a whole name.
 std::string_view without_rotation(std::string_view path) {

@@ -21,8 +21,6 @@ constexpr size_t kGrowth = 8;
 
 [[noreturn]] void fail_far_off() { fail("one of its timestamps is too far off to count in microseconds"); }
 
-bool is_timestamp(Kind kind) { return kind == Kind::timestamp || kind == Kind::timestamp_ntz; }
-
 bool has_nanos(const Column& column) {
   return is_timestamp(column.kind) ? !column.bytes.empty() : std::ranges::any_of(column.children, has_nanos);
 }
@@ -54,7 +52,7 @@ void spell_nanos(Type& type, Column& column) {
 
 /// Whether each column has the rows that its parent needs.
 bool has_lengths(const Column& column) {
-  const bool has_entries = column.kind == Kind::array || column.kind == Kind::map;
+  const bool has_entries = is_collection(column.kind);
   if (has_entries && column.offset(0) != 0) return false;
   return std::ranges::all_of(column.children, [&](const Column& child) {
     return child.length == (has_entries ? column.offset(column.length) : column.length) && has_lengths(child);

@@ -2,26 +2,17 @@
 
 #include <simdutf.h>
 
-#include <array>
 #include <optional>
 #include <string>
 
 #include "engine/columns/json_text.h"
+#include "engine/values/decimal.h"
 #include "engine/values/moment.h"
 #include "engine/values/print.h"
 
 namespace freshet {
 namespace {
 
-constexpr auto kPowersOfTen = [] {
-  std::array<Int128, kDecimalDigits + 1> powers{1};
-  for (size_t digits = 1; digits < powers.size(); ++digits) powers[digits] = powers[digits - 1] * 10;
-  return powers;
-}();
-
-bool is_integer(Kind kind) { return kind >= Kind::int8 && kind <= Kind::int64; }
-bool is_temporal(Kind kind) { return kind >= Kind::date && kind <= Kind::timestamp_ntz; }
-bool has_digits(Int128 value, int digits) { return value < kPowersOfTen[digits] && value > -kPowersOfTen[digits]; }
 bool is_utf8(std::string_view text) { return simdutf::validate_utf8(text.data(), text.size()); }
 
 /// The value in the other type, where it is certain to survive and that takes no text to tell.
@@ -30,14 +21,14 @@ std::optional<Scalar> widened(ScalarType from, Scalar value, ScalarType to, cons
   if (to.kind == Kind::decimal && (is_integer(from.kind) || from.kind == Kind::decimal)) {
     const Int128 unscaled = from.kind == Kind::decimal ? value.decimal : value.integer;
     const int shift = to.scale - from.scale;
-    if (shift < 0 || !has_digits(unscaled, to.precision - shift)) return std::nullopt;
-    return Scalar{.decimal = unscaled * kPowersOfTen[shift]};
+    if (shift < 0 || !fits_digits(unscaled, to.precision - shift)) return std::nullopt;
+    return Scalar{.decimal = unscaled * power_of_ten(shift)};
   }
   if (is_integer(from.kind) && is_integer(to.kind)) {
     const int64_t sign = value.integer >> (8 * value_width(to.kind) - 1);
     return sign == 0 || sign == -1 ? std::optional(value) : std::nullopt;
   }
-  if (is_integer(from.kind) && to.kind == Kind::float64 && has_digits(value.integer, kExactDigits))
+  if (is_integer(from.kind) && to.kind == Kind::float64 && fits_digits(value.integer, kExactDigits))
     return Scalar{.real = static_cast<double>(value.integer)};
   if (from == to || (from.kind == Kind::float32 && to.kind == Kind::float64)) return value;
   const bool keeps_clock = to.kind == Kind::timestamp_ntz || (to.kind == Kind::timestamp && values.zone_is_utc());
@@ -52,7 +43,7 @@ std::optional<Scalar> widened(ScalarType from, Scalar value, ScalarType to, cons
 bool is_sound(ScalarType type, const Column& column, size_t first, size_t count) {
   if (type.kind == Kind::decimal) {
     for (size_t row = first; row < first + count; ++row) {
-      if (!has_digits(column.scalar(row).decimal, type.precision)) return false;
+      if (!fits_digits(column.scalar(row).decimal, type.precision)) return false;
     }
   } else if (type.kind == Kind::string) {
     const size_t end = column.offset(first + count);
@@ -68,7 +59,7 @@ bool is_sound(ScalarType type, const Column& column, size_t first, size_t count)
 
 bool append_fitted(const Type& from, const Column& source, size_t row, ScalarType to, const ValueReader& values,
                    Column& column) {
-  const bool has_bytes = from.kind == Kind::string || from.kind == Kind::binary;
+  const bool has_bytes = is_text(from.kind);
   if (has_bytes && (to.kind == Kind::binary || (to.kind == Kind::string && is_utf8(source.text(row))))) {
     column.append_text(source.text(row));
     return true;
@@ -85,7 +76,7 @@ bool append_fitted(const Type& from, const Column& source, size_t row, ScalarTyp
   std::optional<Scalar> value = has_bytes ? std::nullopt : widened(from.scalar(), source.scalar(row), to, values);
   if (!value) {
     if (!has_bytes) append_scalar(text, from.scalar(), source.scalar(row));
-    const Origin origin = has_bytes || is_temporal(from.kind) ? Origin::json_string : Origin::json_literal;
+    const Origin origin = has_bytes || is_time(from.kind) ? Origin::json_string : Origin::json_literal;
     if (!values.convert(has_bytes ? source.text(row) : text, origin, to, {}, value.emplace())) return false;
   }
   column.append_scalar(*value);

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <ranges>
 
+#include "engine/base/ascii.h"
 #include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "engine/io/cloud/cloud_settings.h"
@@ -36,8 +36,8 @@ std::optional<Cloud> cloud_of(std::string_view location) {
 }
 
 bool is_name(std::string_view name) {
-  return !name.empty() && std::ranges::all_of(name, [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || std::string_view("-._$").contains(static_cast<char>(letter));
+  return !name.empty() && std::ranges::all_of(name, [](char letter) {
+    return is_alphanumeric(letter) || std::string_view("-._$").contains(letter);
   });
 }
 

@@ -3,8 +3,8 @@
 #include <xxhash.h>
 
 #include <algorithm>
-#include <cctype>
 
+#include "engine/base/ascii.h"
 #include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "engine/base/url_text.h"
@@ -29,7 +29,7 @@ class Site {
         cloud_entry(Cloud::s3, "freshet_open_notifications"))(settings_));
     name = formatted("{}{}-{:016x}", kOurStart, source.bucket.substr(0, kBucketBytesInName),
                      XXH3_64bits(url_.data(), url_.size()));
-    std::ranges::replace_if(name, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '-');
+    std::ranges::replace_if(name, [](char letter) { return !is_alphanumeric(letter); }, '-');
     if (!source.key.empty()) prefix = form_encode(source.key) + '/';
   }
 

@@ -7,22 +7,12 @@
 #include <arrow/type.h>
 #include <arrow/util/bit_run_reader.h>
 
-#include <limits>
-
 #include "engine/base/error.h"
+#include "engine/columns/bulk.h"
+#include "engine/values/decimal.h"
 
 namespace freshet {
 namespace {
-
-constexpr uint8_t kMostDigits = 38;
-
-/// The digits that a decimal needs before its point to hold this kind, by Delta's rules; 0 if it is no integer.
-int integer_digits(Kind kind) {
-  if (kind == Kind::int64) return 20;
-  return kind >= Kind::int8 && kind <= Kind::int32 ? 10 : 0;
-}
-
-bool is_timestamp(Kind kind) { return kind == Kind::timestamp || kind == Kind::timestamp_ntz; }
 
 int64_t to_micros(int64_t count, int64_t micros_each) {
   int64_t micros = 0;
@@ -90,9 +80,8 @@ Scalar widened_at(const ArrowSource& source, const arrow::ArrayData& array, int6
     }
     return {.decimal = value};
   }
-  constexpr int64_t kDayMicros = 86'400'000'000;
   const bool is_midnight = source.from.kind == Kind::date && source.to.kind != Kind::date;
-  return {.integer = to_micros(static_cast<int64_t>(value), is_midnight ? kDayMicros : 1)};
+  return {.integer = to_micros(static_cast<int64_t>(value), is_midnight ? kMicrosPerDay : 1)};
 }
 
 bool has_same_layout(const ArrowSource& source, const arrow::DataType& type) {
@@ -113,21 +102,17 @@ void append_numbers(const ArrowSource& source, const arrow::ArrayData& array, in
   column.length += count;
 }
 
-void check_offset(size_t offset) {
-  if (offset > std::numeric_limits<int32_t>::max()) fail("a few rows hold more than 2 GiB in one column");
-}
-
 /// Ends `count` rows whose offsets in Arrow start at `offsets`.
 void append_offsets(const int32_t* offsets, int64_t count, Column& column) {
   const size_t start = column.offset(column.length);
-  check_offset(start + (offsets[count] - offsets[0]));
+  check_offset_range(start + (offsets[count] - offsets[0]));
   for (int64_t i = 1; i <= count; ++i) column.end_entries(start + (offsets[i] - offsets[0]));
 }
 
-void append_texts(const arrow::ArrayData& array, int64_t first, int64_t count, Column& column) {
+void append_arrow_texts(const arrow::ArrayData& array, int64_t first, int64_t count, Column& column) {
   if (array.type->id() == arrow::Type::FIXED_SIZE_BINARY) {
     const auto width = static_cast<size_t>(array.type->byte_width());
-    check_offset(column.bytes.size() + count * width);
+    check_offset_range(column.bytes.size() + count * width);
     for (int64_t row = first; row < first + count; ++row) {
       column.append_text({array.buffers[1]->data_as<char>() + (array.offset + row) * width, width});
     }
@@ -176,7 +161,7 @@ void append_valid(const ArrowSource& source, const arrow::ArrayData& array, int6
       return append_entries(source, array, first, count, column);
     case Kind::string:
     case Kind::binary:
-      return append_texts(array, first, count, column);
+      return append_arrow_texts(array, first, count, column);
     default:
       return append_numbers(source, array, first, count, column);
   }
@@ -207,7 +192,7 @@ ScalarType scalar_type_of(const arrow::DataType& type) {
       return {Kind::float64};
     case arrow::Type::DECIMAL128: {
       const auto& decimal = static_cast<const arrow::DecimalType&>(type);
-      if (decimal.precision() > kMostDigits) return {};
+      if (decimal.precision() > kDecimalDigits) return {};
       return {Kind::decimal, static_cast<uint8_t>(decimal.precision()), static_cast<uint8_t>(decimal.scale())};
     }
     case arrow::Type::DATE32:
@@ -231,9 +216,8 @@ bool widens(ScalarType from, ScalarType to) {
   if (is_timestamp(from.kind)) return is_timestamp(to.kind);
   if (from.kind == Kind::date) return to.kind == Kind::timestamp_ntz;
   if (from.kind == Kind::float32) return to.kind == Kind::float64;
-  const int digits = from.kind == Kind::decimal ? from.precision - from.scale : integer_digits(from.kind);
-  if (from.kind != Kind::decimal && digits == 0) return false;
-  if (to.kind == Kind::decimal) return to.scale >= from.scale && to.precision - to.scale >= digits;
+  if (from.kind != Kind::decimal && !is_integer(from.kind)) return false;
+  if (to.kind == Kind::decimal) return to.scale >= from.scale && whole_digits_of(to) >= whole_digits_of(from);
   if (to.kind == Kind::float64) return from.kind <= Kind::int32;
   return from.kind < to.kind && to.kind <= Kind::int64;
 }

@@ -4,9 +4,9 @@
 #include <google/cloud/oauth2/access_token_generator.h>
 
 #include <atomic>
-#include <cctype>
 #include <nlohmann/json.hpp>
 
+#include "engine/base/ascii.h"
 #include "engine/base/error.h"
 #include "engine/base/retry.h"
 #include "engine/io/cloud/gcs/google.h"
@@ -24,9 +24,7 @@ constexpr Duration kIdlePause = 200ms;
 class PubSubQueue final : public QueueClient {
  public:
   PubSubQueue(const ClientSettings& settings, const std::string& subscription) : timeout_(settings.timeout) {
-    const auto is_plain = [](unsigned char c) {
-      return std::isalnum(c) != 0 || std::string_view("/-_.~+:").contains(static_cast<char>(c));
-    };
+    const auto is_plain = [](char c) { return is_alphanumeric(c) || std::string_view("/-_.~+:").contains(c); };
     if (!subscription.starts_with("projects/") || !subscription.contains("/subscriptions/") ||
         !std::ranges::all_of(subscription, is_plain)) {
       fail(Exit::usage, "--queue must name a subscription in full: projects/PROJECT/subscriptions/NAME");
