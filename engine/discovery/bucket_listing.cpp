@@ -23,11 +23,7 @@ namespace {
 constexpr size_t kMostListings = 32;
 constexpr size_t kKeysPerCut = 8000;
 
-/// Keys at or below a folder of the source, past `after` and up to `until`, where those are not empty.
-struct Range {
-  std::string folder;
-  std::string after;
-  std::string until;
+struct Range : ListingPart {
   /// The first key that it gave.
   std::string first;
 };
@@ -38,14 +34,15 @@ class BucketWalk {
       : root_(source.root), rules_(source), batches_(root_, rules_, visitor), settings_(settings), visitor_(visitor) {}
 
   /// The paths are distinct, and none lies in another.
-  void run(const std::vector<std::string>& folders, std::vector<FoundObject> named) {
+  void run(std::span<const ListingPart> parts, std::vector<FoundObject> named) {
     if (visitor_.gone || visitor_.skipped) examine(named);
     batches_.deliver(std::move(named));
-    for (const std::string& folder : folders) add({folder});
+    for (const ListingPart& part : parts) add(part);
     std::unique_lock lock(mutex_);
     idle_.wait(lock, [&] { return listers_ == 0; });
     if (failure_) std::rethrow_exception(failure_);
-    if (keys_seen_ == 0 && std::ranges::contains(folders, "") && visitor_.vacant && !stopped()) visitor_.vacant();
+    const bool lists_all = std::ranges::contains(parts, "", &ListingPart::folder);
+    if (keys_seen_ == 0 && lists_all && visitor_.vacant && !stopped()) visitor_.vacant();
   }
 
   bool stopped() const { return settings_.stop != nullptr && *settings_.stop; }
@@ -60,9 +57,9 @@ class BucketWalk {
     });
   }
 
-  void add(Range range) {
+  void add(ListingPart part) {
     const std::scoped_lock lock(mutex_);
-    waiting_.push_back(std::move(range));
+    waiting_.push_back({std::move(part)});
     if (listers_ == kMostListings) return;
     start_in_background([this] { take_ranges(); });
     ++listers_;
@@ -87,10 +84,12 @@ class BucketWalk {
     idle_.notify_all();
   }
 
+  bool is_taken(const ListingPart& part) const { return visitor_.takes && visitor_.takes(part); }
+
   void list_unless_denied(Range range) {
     const bool is_start = range.folder.empty();
     const std::optional<Place> place = batches_.place_of(range.folder);
-    if (!place) return;
+    if (!place || is_taken(range)) return;
     // Folders that the glob spells out need no request.
     const std::string lead = range.folder + rules_.lead(*place);
     range.folder = folder_part(lead);
@@ -113,7 +112,10 @@ class BucketWalk {
       request.token = std::move(page.token);
       const auto is_past = [&](const ObjectEntry& object) { return !range.until.empty() && object.key > range.until; };
       goes_on = std::erase_if(page.objects, is_past) == 0 && !request.token.empty();
-      if (goes_on && in_order && !request.by_folder && !page.objects.empty()) look_ahead(page, request, range);
+      if (goes_on && in_order && !request.by_folder && !page.objects.empty()) {
+        goes_on = !is_taken({range.folder, page.objects.back().key, range.until});
+        if (goes_on) look_ahead(page, request, range);
+      }
 
       for (const std::string& folder : page.folders) add({folder.substr(root_.prefix.size())});
       std::vector<FoundObject> objects;
@@ -199,15 +201,22 @@ bool list_bucket(const Source& source, std::span<const std::string> paths, const
   if (const std::string& only = source.selection.only_file; !only.empty())
     std::ranges::replace(sorted, std::string(), only);
   std::ranges::sort(sorted);
-  std::vector<std::string> folders;
+  std::vector<ListingPart> folders;
   std::vector<FoundObject> named;
   for (std::string& path : sorted) {
-    if ((!folders.empty() && path.starts_with(folders.back())) || (!named.empty() && path == named.back().path))
+    if ((!folders.empty() && path.starts_with(folders.back().folder)) || (!named.empty() && path == named.back().path))
       continue;
-    path.empty() || path.ends_with('/') ? folders.push_back(std::move(path)) : named.push_back({std::move(path)});
+    path.empty() || path.ends_with('/') ? folders.push_back({std::move(path)}) : named.push_back({std::move(path)});
   }
   BucketWalk walk(source, settings, visitor);
   walk.run(folders, std::move(named));
+  return !walk.stopped();
+}
+
+bool list_bucket_parts(const Source& source, std::span<const ListingPart> parts, const ListSettings& settings,
+                       const ListVisitor& visitor) {
+  BucketWalk walk(source, settings, visitor);
+  walk.run(parts, {});
   return !walk.stopped();
 }
 

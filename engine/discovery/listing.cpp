@@ -116,10 +116,10 @@ class Walk {
   bool run(const Scope* scope) {
     std::vector<TaskPool::Task> tasks;
     tasks.push_back(scan_task({"", context_.source.root, context_.rules.top(), 0, scope}));
-    bool sees_every_link = scope == nullptr;
+    sees_every_link_ = scope == nullptr;
     while (pool_.run(std::move(tasks))) {
       if (set_aside_.empty()) return true;
-      if (!std::exchange(sees_every_link, true) && !admit_every_link()) break;
+      if (!sees_every_link_.exchange(true) && !admit_every_link()) break;
       tasks = next_round();
     }
     return false;
@@ -138,6 +138,11 @@ class Walk {
   }
 
   void scan(Worker& worker, Visit visit) {
+    const auto& takes = context_.visitor.takes;
+    if (takes && visit.rank == 0 && visit.scope == nullptr && takes({visit.path})) {
+      sees_every_link_ = false;
+      return;
+    }
     const auto folder = std::make_shared<ScannedFolder>(std::move(visit));
     if (!context_.open(*folder)) return;
     const bool has_files = scan_folder(context_, *folder, worker.scratch);
@@ -242,6 +247,7 @@ class Walk {
   LinkTable& links_;
   TaskPool pool_;
   WalkContext context_;
+  std::atomic<bool> sees_every_link_ = true;
   std::mutex mutex_;
   std::vector<SharedFolder> set_aside_;
 };
@@ -305,6 +311,13 @@ bool list_paths(const Source& source, std::span<const std::string> paths, const 
   Scope top;
   for (const std::string& path : paths) add_path(top, path);
   return walk(source, top.whole ? nullptr : &top, settings, visitor);
+}
+
+bool list_parts(const Source& source, std::span<const ListingPart> parts, const ListSettings& settings,
+                const ListVisitor& visitor) {
+  if (is_remote(source.root)) return list_bucket_parts(source, parts, settings, visitor);
+  return list_paths(source, parts | std::views::transform(&ListingPart::folder) | std::ranges::to<std::vector>(),
+                    settings, visitor);
 }
 
 }  // namespace freshet

@@ -98,6 +98,14 @@ struct Omitted {
   std::string reason() const;
 };
 
+/// A piece of a listing: all that is in and below a folder ("" or "a/b/"). In a bucket, only the keys past `after` and
+/// up to `until`, where those are not empty.
+struct ListingPart {
+  std::string folder;
+  std::string after;
+  std::string until;
+};
+
 /// Every member may be unset, and is called from several threads at once. An exception ends the listing and is
 /// rethrown.
 struct ListVisitor {
@@ -113,6 +121,8 @@ struct ListVisitor {
   /// Asked before a folder is read. Given the `subfolders` of an earlier batch with this `folder` and `version`, the
   /// listing goes on into those and gives no batch for the folder itself.
   std::function<std::optional<std::vector<std::string>>(std::string_view folder, const FileVersion& version)> unchanged;
+  /// Offered each part that is about to be read. One that it takes is left out, for `list_parts` to visit.
+  std::function<bool(const ListingPart&)> takes;
 };
 
 /// How a folder's files are put in batches. Only by `name` is a batch sorted, and do `from` and `until` mean anything.
@@ -142,6 +152,10 @@ bool list_source(const Source& source, const ListSettings& settings, const ListV
 /// (with or without a final '/'; "" is the source), which stands for all that is below it. In a bucket a folder needs
 /// its '/'.
 bool list_paths(const Source& source, std::span<const std::string> paths, const ListSettings& settings,
+                const ListVisitor& visitor);
+
+/// Visits what a listing of this source left to ListVisitor::takes.
+bool list_parts(const Source& source, std::span<const ListingPart> parts, const ListSettings& settings,
                 const ListVisitor& visitor);
 
 }  // namespace freshet
