@@ -247,6 +247,10 @@ std::string Ledger::label(const FileRecord& record) const {
 }
 
 void Ledger::append_label(std::string& out, const FileRecord& record) const {
+  freshet::append_label(out, state_->source, record);
+}
+
+void append_label(std::string& out, const KnownSource& source, const FileRecord& record) {
   if (!record.label.empty()) {
     out += record.label;
     return;
@@ -257,7 +261,6 @@ void Ledger::append_label(std::string& out, const FileRecord& record) const {
     out += escape_bytes(record.path);
   }
   // No path holds "//", and an id that could be taken for a generation follows one, so no two files get one label.
-  const KnownSource& source = state_->source;
   const bool names_source = source.ordinal > 0;
   if (record.generation > 0 || (names_source && source.id.find_first_not_of("0123456789") == std::string::npos)) {
     out.append("//").append(std::to_string(uint64_t{record.generation} + 1));

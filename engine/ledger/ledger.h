@@ -33,6 +33,9 @@ std::string flow_folder(std::string_view id);
 /// The folder that holds indexes: `state`, or one in the user's cache folder if that is empty.
 std::string state_folder(const std::string& state);
 
+/// Appends the `_source_file` of a record's rows. Of the source, only the id and the ordinal count.
+void append_label(std::string& out, const KnownSource& source, const FileRecord& record);
+
 /// A record as it is stored, valid during the call that hands it over. Only `decode` allocates.
 struct StoredRecord {
   std::string_view folder;  // Without a last '/'; empty for the source's own.
