@@ -1,8 +1,6 @@
-
 #include "bench/suite.h"
 #include "cli/bench_flags.h"
 #include "cli/commands.h"
-#include "cli/output.h"
 #include "engine/base/formatted.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
@@ -10,33 +8,28 @@
 namespace freshet {
 namespace {
 
-void list_scenarios() {
+void list_scenarios(const Front& front) {
   for (const EmbeddedFile& file : built_in_scenarios()) {
     const Suite suite = read_suite(file.name);
-    print(formatted("{}: {}\n", file.name, suite.description));
+    front.print(formatted("{}: {}\n", file.name, suite.description));
     for (const Scenario& scenario : suite.scenarios) {
       if (scenario.name != file.name) {
-        print(formatted("  {} of {}\n", counted(scenario.cases.size(), "case"), scenario.name));
+        front.print(formatted("  {} of {}\n", counted(scenario.cases.size(), "case"), scenario.name));
         continue;
       }
-      for (const BenchCase& work : scenario.cases) print(formatted("  {}\n", work.name));
+      for (const BenchCase& work : scenario.cases) front.print(formatted("  {}\n", work.name));
     }
   }
 }
 
-void list_scenarios_as_json() {
+void list_scenarios_as_json(const Front& front) {
   for (const EmbeddedFile& file : built_in_scenarios()) {
     const Suite suite = read_suite(file.name);
-    std::string line = formatted(R"({{"name":"{}","description":)", file.name);
-    append_json_string(line, suite.description);
-    line += R"(,"cases":[)";
+    std::vector<std::string> cases;
     for (const Scenario& scenario : suite.scenarios) {
-      for (const BenchCase& work : scenario.cases) {
-        if (!line.ends_with('[')) line += ',';
-        append_json_string(line, work.name);
-      }
+      for (const BenchCase& work : scenario.cases) append_json_string(cases.emplace_back(), work.name);
     }
-    print(line + "]}\n");
+    front.print(JsonLine().text("name", file.name).text("description", suite.description).array("cases", cases).line());
   }
 }
 
@@ -47,19 +40,19 @@ Suite suite_of(const Arguments& arguments) {
   return suite;
 }
 
-Exit run_bench(const Arguments& arguments, Progress& progress) {
+Exit run_bench(const Arguments& arguments, Front& front) {
   if (arguments.has("--list")) {
-    arguments.has("--json") ? list_scenarios_as_json() : list_scenarios();
+    arguments.has("--json") ? list_scenarios_as_json(front) : list_scenarios(front);
     return Exit::done;
   }
   if (!arguments.has("SCENARIO")) fail(Exit::usage, "bench needs a scenario; `freshet bench --list` names them");
   const auto show = [&](const BenchResults& results) {
-    print(arguments.has("--json") ? results_json(results) : results_text(results));
-    flush_output();
+    front.print(arguments.has("--json") ? results_json(results) : results_text(results));
+    front.flush();
   };
   BenchSettings settings = bench_settings(arguments);
   if (arguments.has("--alone")) settings.contenders = {{"freshet", settings.program}};
-  if (!run_suite(suite_of(arguments), settings, {arguments.text("-o"), show}, progress)) {
+  if (!run_suite(suite_of(arguments), settings, {arguments.text("-o"), show}, front.progress)) {
     fail("some runs failed or gave the wrong rows, and are marked invalid");
   }
   return Exit::done;

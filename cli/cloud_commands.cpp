@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "cli/output.h"
 #include "cli/parameters.h"
 #include "engine/base/text.h"
 #include "engine/discovery/listing.h"
@@ -23,51 +22,53 @@ ObjectLocation source_of(const Arguments& arguments) {
 }
 
 /// Says each change as it comes.
-class Changes {
+class ChangeLog {
  public:
-  explicit Changes(const Arguments& arguments) : dry_(arguments.has("--dry-run")), as_json_(arguments.has("--json")) {}
+  ChangeLog(const Arguments& arguments, const Front& front)
+      : front_(front), dry_(arguments.has("--dry-run")), as_json_(arguments.has("--json")) {}
 
   ChangeGate gate() {
     return [this](std::string_view change) {
-      say(formatted("{} {}", dry_ ? "Would" : "Will", change));
+      front_.say(formatted("{} {}", dry_ ? "Would" : "Will", change));
       append_json_string(said_.emplace_back(), change);
       return !dry_;
     };
   }
 
   Exit finish(const std::string& queue_url) const {
-    if (said_.empty()) say("Nothing needs to change");
+    if (said_.empty()) front_.say("Nothing needs to change");
     if (as_json_) {
-      print(JsonLine()
-                .text_or_null("queue", queue_url)
-                .json("dry_run", dry_ ? "true" : "false")
-                .array("changes", said_)
-                .line());
+      front_.print(JsonLine()
+                       .text_or_null("queue", queue_url)
+                       .json("dry_run", dry_ ? "true" : "false")
+                       .array("changes", said_)
+                       .line());
     } else if (!queue_url.empty()) {
-      print(queue_url + '\n');
+      front_.print(queue_url + '\n');
     }
     return Exit::done;
   }
 
  private:
+  const Front& front_;
   bool dry_;
   bool as_json_;
   std::vector<std::string> said_;
 };
 
-Exit run_setup(const Arguments& arguments, Progress& /*progress*/) {
-  Changes changes(arguments);
+Exit run_notifications_setup(const Arguments& arguments, Front& front) {
+  ChangeLog changes(arguments, front);
   return changes.finish(set_up_notifications(source_of(arguments), changes.gate()));
 }
 
-Exit run_teardown(const Arguments& arguments, Progress& /*progress*/) {
-  Changes changes(arguments);
+Exit run_notifications_teardown(const Arguments& arguments, Front& front) {
+  ChangeLog changes(arguments, front);
   tear_down_notifications(source_of(arguments), changes.gate());
   return changes.finish({});
 }
 
-Exit run_list(const Arguments& arguments, Progress& /*progress*/) {
-  TextTable table({{"rule"}, {"prefix"}, {"suffix"}, {"made by"}, {"target"}}, print);
+Exit run_notifications_list(const Arguments& arguments, Front& front) {
+  TextTable table({{"rule"}, {"prefix"}, {"suffix"}, {"made by"}, {"target"}}, front.print);
   const std::vector<ListedRule> listed = list_notifications(source_of(arguments));
   for (const auto& [rule, is_ours, queue_url] : listed) {
     if (!arguments.has("--json")) {
@@ -75,17 +76,17 @@ Exit run_list(const Arguments& arguments, Progress& /*progress*/) {
           {rule.id, rule.prefix, rule.suffix, is_ours ? "freshet" : "", queue_url.empty() ? rule.target : queue_url});
       continue;
     }
-    print(JsonLine()
-              .text_or_null("rule", rule.id)
-              .text("prefix", rule.prefix)
-              .text("suffix", rule.suffix)
-              .text("target", rule.target)
-              .json("ours", is_ours ? "true" : "false")
-              .text_or_null("queue", queue_url)
-              .line());
+    front.print(JsonLine()
+                    .text_or_null("rule", rule.id)
+                    .text("prefix", rule.prefix)
+                    .text("suffix", rule.suffix)
+                    .text("target", rule.target)
+                    .json("ours", is_ours ? "true" : "false")
+                    .text_or_null("queue", queue_url)
+                    .line());
   }
   table.finish();
-  if (listed.empty()) say("The bucket has no rule for these objects");
+  if (listed.empty()) front.say("The bucket has no rule for these objects");
   return Exit::done;
 }
 
@@ -101,18 +102,18 @@ Command notifications_command() {
                            .summary = "Make the queue and the bucket's rule, and print the queue's URL.",
                            .examples = {"freshet notifications setup s3://bucket/landing --dry-run"},
                            .parameters = {source, dry_run, kJsonParameter},
-                           .run = run_setup},
+                           .run = run_notifications_setup},
                           {.name = "list",
                            .summary = "Show the bucket's rules for objects at or below the source.",
                            .examples = {"freshet notifications list s3://bucket"},
                            .parameters = {source, kJsonParameter},
-                           .run = run_list,
+                           .run = run_notifications_list,
                            .read_only = true},
                           {.name = "teardown",
                            .summary = "Remove the rule and the queue that setup made.",
                            .examples = {"freshet notifications teardown s3://bucket/landing"},
                            .parameters = {source, dry_run, kJsonParameter},
-                           .run = run_teardown}}};
+                           .run = run_notifications_teardown}}};
 }
 
 Command with_cloud_flags(Command command) {
@@ -130,12 +131,12 @@ Command with_cloud_flags(Command command) {
                                 .value = "DURATION",
                                 .help = "How long a request may stall before it is made again. Default: 20s.",
                                 .topic = kTopic});
-  command.run = [run = std::move(command.run)](const Arguments& arguments, Progress& progress) {
-    CloudSettings settings{.endpoints = arguments.all("--endpoint"), .stop = &progress.stop};
-    settings.timeout = Duration(arguments.number("--request-timeout", settings.timeout.count(), ValueKind::duration));
+  command.run = [run = std::move(command.run)](const Arguments& arguments, Front& front) {
+    CloudSettings settings{.endpoints = arguments.all("--endpoint"), .stop = &front.progress.stop};
+    settings.timeout = arguments.duration("--request-timeout").value_or(settings.timeout);
     if (settings.timeout < std::chrono::seconds(1)) fail(Exit::usage, "--request-timeout must be at least 1s");
-    configure_clouds(std::move(settings));
-    return run(arguments, progress);
+    const std::shared_ptr<void> in_force = front.reach_clouds(std::move(settings));
+    return run(arguments, front);
   };
   return command;
 }

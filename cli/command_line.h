@@ -7,11 +7,6 @@
 
 namespace freshet {
 
-struct Invocation {
-  const Command* command = nullptr;
-  Arguments arguments;
-};
-
 /// Finds which of `program`'s commands the user named, and its arguments. Returns nothing once it has printed the help
 /// or the version that was asked for. Throws a usage error.
 std::optional<Invocation> parse_command_line(const Command& program, const std::string& version, int argc,

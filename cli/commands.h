@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "cli/front.h"
 #include "engine/base/error.h"
-#include "engine/base/progress.h"
 #include "engine/flows/option_value.h"
 
 namespace freshet {
@@ -36,8 +36,11 @@ class Arguments {
   bool has(std::string_view name) const { return values_.contains(name); }
   std::vector<std::string> all(std::string_view name) const;
   std::string text(std::string_view name, std::string_view otherwise = {}) const;
-  /// A count, or bytes or nanoseconds as `kind` says. Throws a usage error that names the flag.
-  uint64_t number(std::string_view name, uint64_t otherwise, ValueKind kind = ValueKind::count) const;
+  /// A count, or bytes or the place of a choice as `kind` says. Throws a usage error that names the flag.
+  uint64_t number(std::string_view name, uint64_t otherwise, ValueKind kind = ValueKind::count,
+                  std::string_view choices = {}) const;
+  /// Unset if the flag was not given.
+  std::optional<Duration> duration(std::string_view name) const;
 
  private:
   std::map<std::string, std::vector<std::string>, std::less<>> values_;
@@ -50,14 +53,31 @@ struct Command {
   /// Whole command lines, shown at the end of its help.
   std::vector<std::string> examples;
   std::vector<Parameter> parameters;
-  /// Results go to stdout through `print` in output.h, and messages to `progress.say`. SIGINT and SIGTERM set
-  /// `progress.stop`. An Error that escapes becomes one line on stderr and the exit status.
-  std::function<Exit(const Arguments& arguments, Progress& progress)> run;
+  /// An Error that escapes becomes a message and the exit status, or the caller's exception.
+  std::function<Exit(const Arguments& arguments, Front& front)> run;
   /// In place of `run`: the user must name one of these.
   std::vector<Command> subcommands;
   /// Whether it changes nothing, so that a signal may simply end it.
   bool read_only = false;
 };
+
+struct Invocation {
+  const Command* command = nullptr;
+  Arguments arguments;
+};
+
+/// An error whose message is followed by lines that show its place.
+struct ShownError : Error {
+  ShownError(const Error& error, std::vector<std::string> place) : Error(error), lines(std::move(place)) {}
+
+  std::vector<std::string> lines;
+};
+
+/// Any exception as the user is to see it.
+ShownError shown_error(const std::exception& cause);
+
+/// The root, whose subcommands are all that follow.
+Command freshet_command();
 
 Command load_command();
 Command watch_command();

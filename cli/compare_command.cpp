@@ -1,6 +1,5 @@
 #include "cli/bench_flags.h"
 #include "cli/commands.h"
-#include "cli/output.h"
 #include "datasets/plain_file.h"
 #include "perf/sides.h"
 #include "reports/result_files.h"
@@ -19,7 +18,7 @@ std::vector<Parameter> flags_for_programs() {
   return flags;
 }
 
-Comparison comparison_of(const Arguments& arguments, Progress& progress) {
+Comparison comparison_of(const Arguments& arguments, Front& front) {
   const std::string base = arguments.text("BASE");
   const std::string candidate = arguments.text("CANDIDATE");
   refuse_overwriting({base, candidate}, arguments.text("-o"));
@@ -34,13 +33,13 @@ Comparison comparison_of(const Arguments& arguments, Progress& progress) {
   Suite suite = {.scenarios = {read_scenario(arguments.text("--scenario", "regression"))}};
   apply_bench_flags(arguments, suite);
   return compare_programs(base, candidate, suite.scenarios.front(), bench_settings(arguments), metrics,
-                          arguments.number("--reruns", kDefaultReruns), progress);
+                          arguments.number("--reruns", kDefaultReruns), front.progress);
 }
 
-Exit run_compare(const Arguments& arguments, Progress& progress) {
-  const Comparison comparison = comparison_of(arguments, progress);
-  print(arguments.has("--json") ? comparison_json(comparison) : comparison_markdown(comparison));
-  flush_output();
+Exit run_compare(const Arguments& arguments, Front& front) {
+  const Comparison comparison = comparison_of(arguments, front);
+  front.print(arguments.has("--json") ? comparison_json(comparison) : comparison_markdown(comparison));
+  front.flush();
   if (arguments.has("-o")) write_plain_file(arguments.text("-o"), comparison_markdown(comparison));
   if (comparison.verdict() == Verdict::failed) fail("{}", comparison.failure());
   return comparison.exit();

@@ -4,6 +4,7 @@
 
 #include "cli/commands.h"
 #include "engine/flows/flow_settings.h"
+#include "engine/ingest/load.h"
 
 namespace freshet {
 
@@ -13,9 +14,9 @@ inline const Parameter kFollowParameter{.name = "--follow", .help = "Keep going 
 FlowSettings flow_settings_of(FlowKind kind, const Arguments& arguments, std::string_view source = "SOURCE");
 
 /// Runs the flow, with --json, --profile and --trace. Prints its summary or, if it follows, each batch.
-Exit run_flow_command(const FlowSettings& settings, const Arguments& arguments, Progress& progress);
+Exit run_flow_command(const FlowSettings& settings, const Arguments& arguments, Front& front);
 
-/// Prints one line of a log of batches at once. Throws if that fails, also when its reader has left.
-void print_batch(std::string_view line, uint64_t batch);
+/// The status of a run that ended with this summary. Throws Stopped if it was cut short.
+Exit exit_after(const LoadSummary& summary, const Front& front);
 
 }  // namespace freshet

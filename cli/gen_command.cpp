@@ -2,7 +2,6 @@
 
 #include "cli/commands.h"
 #include "cli/decimal_flag.h"
-#include "cli/output.h"
 #include "cli/progress_bar.h"
 #include "datasets/embedded.h"
 #include "datasets/generate.h"
@@ -15,60 +14,55 @@ namespace {
 
 constexpr uint64_t kMaxThreads = 1024;
 
-void list_datasets(bool as_json) {
+void list_datasets(bool as_json, const Front& front) {
   for (const EmbeddedFile& file : built_in_specs()) {
     const std::string description = read_spec(file.name).description;
-    if (!as_json) {
-      print(formatted("{:<17}{}\n", file.name, description));
-      continue;
-    }
-    std::string line = formatted(R"({{"name":"{}","description":)", file.name);
-    append_json_string(line, description);
-    print(line + "}\n");
+    front.print(as_json ? JsonLine().text("name", file.name).text("description", description).line()
+                        : formatted("{:<17}{}\n", file.name, description));
   }
 }
 
 SpecChanges changes_of(const Arguments& arguments) {
   SpecChanges changes;
   if (arguments.has("--files")) changes.files = arguments.number("--files", 0);
-  if (arguments.has("--bytes")) changes.bytes = parse_bytes(arguments.text("--bytes"));
+  if (arguments.has("--bytes")) changes.bytes = arguments.number("--bytes", 0, ValueKind::bytes);
   if (arguments.has("--seed")) changes.seed = arguments.number("--seed", 0);
   if (arguments.has("--tree")) changes.tree = tree_shape_named(arguments.text("--tree"));
   return changes;
 }
 
-DatasetManifest write_dataset(const Arguments& arguments, Progress& progress) {
+DatasetManifest write_dataset(const Arguments& arguments, Front& front) {
   const DatasetSpec spec = read_spec(arguments.text("NAME"), changes_of(arguments));
   const uint64_t threads = arguments.number("--threads", 0);
   if (threads > kMaxThreads) fail(Exit::usage, "--threads must be at most {}", kMaxThreads);
   if (arguments.has("--burst") && !arguments.has("--rate")) fail(Exit::usage, "--burst needs --rate");
-  const ProgressBar bar(progress);
-  if (!arguments.has("--rate")) return generate(spec, arguments.text("DIR"), threads, progress);
+  const ProgressBar bar(front);
+  if (!arguments.has("--rate")) return generate(spec, arguments.text("DIR"), threads, front.progress);
 
   Duration most_late{};
   const auto note_delay = [&](const Arrival& one) { most_late = std::max(most_late, one.appeared - one.scheduled); };
   DatasetManifest manifest =
       replay(spec, arguments.text("DIR"), {decimal_flag(arguments, "--rate", 0), arguments.number("--burst", 1)},
-             note_delay, progress);
-  progress.say(formatted("files appeared at most {} after they were due", format_duration(most_late)));
+             note_delay, front.progress);
+  front.say(formatted("files appeared at most {} after they were due", format_duration(most_late)));
   return manifest;
 }
 
-Exit run_gen(const Arguments& arguments, Progress& progress) {
+Exit run_gen(const Arguments& arguments, Front& front) {
   if (arguments.has("--list")) {
-    list_datasets(arguments.has("--json"));
+    list_datasets(arguments.has("--json"), front);
     return Exit::done;
   }
   if (!arguments.has("DIR"))
     fail(Exit::usage, "gen needs a dataset and a folder; `freshet gen --list` names the datasets");
   const auto start = std::chrono::steady_clock::now();
-  const DatasetManifest manifest = write_dataset(arguments, progress);
+  const DatasetManifest manifest = write_dataset(arguments, front);
   if (arguments.has("--json")) {
-    print(manifest.json() + '\n');
+    front.print(manifest.json() + '\n');
   } else {
-    progress.say(formatted("wrote {} with {} ({}) in {}", counted(manifest.tree.files, "file"),
-                           counted(manifest.rows, "row"), format_bytes(manifest.stored_bytes),
-                           format_duration(std::chrono::steady_clock::now() - start)));
+    front.say(formatted("wrote {} with {} ({}) in {}", counted(manifest.tree.files, "file"),
+                        counted(manifest.rows, "row"), format_bytes(manifest.stored_bytes),
+                        format_duration(std::chrono::steady_clock::now() - start)));
   }
   return Exit::done;
 }

@@ -1,7 +1,6 @@
 // The commands that only look at a table: show, files, bad and history.
 
 #include "cli/option_flags.h"
-#include "cli/output.h"
 #include "cli/parameters.h"
 #include "engine/flows/files.h"
 #include "engine/flows/history.h"
@@ -19,33 +18,34 @@ HistoryQuery history_query(const Arguments& arguments) {
           .as_json = arguments.has("--json")};
 }
 
-Exit run_show(const Arguments& arguments, Progress&) {
+Exit run_show(const Arguments& arguments, Front& front) {
   const uint64_t limit = arguments.number("--limit", kShownRows);
   if (arguments.has("--schema")) {
-    show_schema(arguments.text("TABLE"), arguments.has("--json"), print);
-  } else if (show_rows(arguments.text("TABLE"), limit, arguments.has("--json"), print)) {
-    say(formatted("The first {}; --limit 0 shows all", counted(limit, "row")));
+    show_schema(arguments.text("TABLE"), arguments.has("--json"), front.print);
+  } else if (show_rows(arguments.text("TABLE"), limit, arguments.has("--json"), front.print)) {
+    front.say(formatted("The first {}; --limit 0 shows all", counted(limit, "row")));
   }
   return Exit::done;
 }
 
-Exit run_files(const Arguments& arguments, Progress& progress) {
+Exit run_files(const Arguments& arguments, Front& front) {
   const FilesQuery query{.states = arguments.all("--only"),
                          .globs = arguments.all("--glob"),
                          .why = arguments.text("--why"),
                          .as_json = arguments.has("--json")};
-  const std::string totals = print_files(settings_of(arguments, {"glob"}), query, print, progress);
-  if (query.why.empty()) say(totals);
+  const std::string totals = print_files(settings_of(arguments, {"glob"}), query, front.print, front.progress);
+  if (query.why.empty()) front.say(totals);
   return Exit::done;
 }
 
-Exit run_bad(const Arguments& arguments, Progress&) {
-  if (print_bad_records(history_query(arguments), arguments.all("--glob"), print) == 0) say("No bad records");
+Exit run_bad(const Arguments& arguments, Front& front) {
+  if (print_bad_records(history_query(arguments), arguments.all("--glob"), front.print) == 0)
+    front.say("No bad records");
   return Exit::done;
 }
 
-Exit run_history(const Arguments& arguments, Progress&) {
-  print_history(history_query(arguments), print);
+Exit run_history(const Arguments& arguments, Front& front) {
+  print_history(history_query(arguments), front.print);
   return Exit::done;
 }
 

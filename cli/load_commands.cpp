@@ -1,13 +1,10 @@
 // The commands that take a source: load, list and adopt, and the reference to their options.
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 
 #include "cli/flow_command.h"
 #include "cli/option_flags.h"
-#include "cli/output.h"
 #include "cli/parameters.h"
 #include "cli/profile_flags.h"
 #include "cli/progress_bar.h"
@@ -15,54 +12,52 @@
 #include "engine/flows/open_run.h"
 #include "engine/flows/summary.h"
 #include "engine/ingest/adopt.h"
-#include "engine/ingest/execute.h"
 
 namespace freshet {
 namespace {
 
 constexpr size_t kPreviewRows = 10;
 
-Exit run_load(const Arguments& arguments, Progress& progress) {
+Exit run_load(const Arguments& arguments, Front& front) {
   const FlowSettings settings = flow_settings_of(FlowKind::load, arguments);
-  if (!arguments.has("--dry-run")) return run_flow_command(settings, arguments, progress);
-  AskedProfile profile(arguments);
+  if (!arguments.has("--dry-run")) return run_flow_command(settings, arguments, front);
+  AskedProfile profile(arguments, front);
   const Preview result = [&] {
-    const ProgressBar bar(progress);
-    return preview_load(settings, kPreviewRows, progress);
+    const ProgressBar bar(front);
+    return preview_load(settings, kPreviewRows, front.progress);
   }();
   JsonLine json = summary_json(result.summary);
   if (const auto stages = profile.finish()) json.json("profile", stages->str());
-  print_preview(result, arguments.has("--json") ? &json : nullptr, print);
-  say(summary_line(result.summary, "Would load"));
-  if (progress.stop) throw Stopped();
-  return result.summary.files_held > 0 ? Exit::files_held : Exit::done;
+  print_preview(result, arguments.has("--json") ? &json : nullptr, front.print);
+  front.say(summary_line(result.summary, "Would load"));
+  return exit_after(result.summary, front);
 }
 
-Exit run_list(const Arguments& arguments, Progress& progress) {
+Exit run_list(const Arguments& arguments, Front& front) {
   const ListFormat format{.stat = arguments.has("--stat"),
                           .count = arguments.has("--count"),
                           .terminator = arguments.has("-0") ? '\0' : '\n',
-                          .for_terminal = isatty(STDOUT_FILENO) == 1};
-  return list_files(settings_of(arguments), format, print, progress) > 0 ? Exit::files_held : Exit::done;
+                          .for_terminal = front.prints_to_terminal};
+  return list_files(settings_of(arguments), format, front.print, front.progress) > 0 ? Exit::files_held : Exit::done;
 }
 
-Exit run_adopt(const Arguments& arguments, Progress& progress) {
+Exit run_adopt(const Arguments& arguments, Front& front) {
   AdoptSettings which{.list_file = arguments.text("--from-list"), .none = arguments.has("--none")};
   if (arguments.has("--before")) which.before_ns = parse_instant(arguments.text("--before"));
   if (std::ranges::count(std::array{which.before_ns.has_value(), !which.list_file.empty(), which.none}, true) != 1) {
     fail(Exit::usage, "say which files the table holds with one of --before TIME, --from-list FILE and --none");
   }
-  const AdoptSummary summary = adopt(settings_of(arguments), which, progress);
+  const AdoptSummary summary = adopt(settings_of(arguments), which, front.progress);
   if (arguments.has("--json")) {
-    print(JsonLine()
-              .text("source", summary.source_id)
-              .number("files_adopted", summary.files_adopted)
-              .number("files_left", summary.files_left)
-              .number("files_missing", summary.files_missing)
-              .line());
+    front.print(JsonLine()
+                    .text("source", summary.source_id)
+                    .number("files_adopted", summary.files_adopted)
+                    .number("files_left", summary.files_left)
+                    .number("files_missing", summary.files_missing)
+                    .line());
   }
-  say(formatted("Adopted {}; the next load will read {}", counted(summary.files_adopted, "file"),
-                counted(summary.files_left, "file")));
+  front.say(formatted("Adopted {}; the next load will read {}", counted(summary.files_adopted, "file"),
+                      counted(summary.files_left, "file")));
   return Exit::done;
 }
 
@@ -124,8 +119,8 @@ Command options_command() {
           .summary = "Print the reference of all options, in Markdown.",
           .examples = {"freshet options | grep -i header"},
           .run =
-              [](const Arguments&, Progress&) {
-                print(options_page());
+              [](const Arguments&, Front& front) {
+                front.print(options_page());
                 return Exit::done;
               },
           .read_only = true};

@@ -3,33 +3,14 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <new>
 
-#include "cli/cloud_commands.h"
 #include "cli/command_line.h"
 #include "cli/output.h"
 
 namespace freshet {
 namespace {
 
-Progress progress;
-
-Command program() {
-  Command all{.name = "freshet",
-              .summary = "Freshet finds new files and lands them in a Delta Lake table, exactly once.",
-              .examples = {"freshet load landing/ table/", "freshet show table/", "freshet load --help"}};
-  for (const auto command :
-       {load_command, watch_command, sql_command, sync_command, aggregate_command, join_command, run_command,
-        list_command, status_command, show_command, files_command, bad_command, history_command, reload_command,
-        adopt_command, skip_command, optimize_command, vacuum_command, notifications_command}) {
-    all.subcommands.push_back(with_cloud_flags(command()));
-  }
-  for (const auto command :
-       {options_command, gen_command, bench_command, report_command, plan_command, compare_command}) {
-    all.subcommands.push_back(command());
-  }
-  return all;
-}
+Front terminal;
 
 void handle(int signal, void (*handler)(int)) {
   struct sigaction action{};
@@ -41,7 +22,7 @@ void handle(int signal, void (*handler)(int)) {
 void stop_on_signals() {
   for (const int signal : {SIGINT, SIGTERM}) {
     handle(signal, [](int received) {
-      if (!progress.stop.exchange(true)) return;
+      if (!terminal.progress.stop.exchange(true)) return;
       handle(received, SIG_DFL);
       std::raise(received);
     });
@@ -61,28 +42,36 @@ void prepare_process() {
   }
 }
 
+void prepare_terminal() {
+  terminal.progress.say = say;
+  terminal.print = print;
+  terminal.flush = flush_output;
+  terminal.prints_to_terminal = isatty(STDOUT_FILENO) == 1;
+  if (isatty(STDERR_FILENO) == 1 && environment_value({"TERM"}) != "dumb") terminal.show_status = show_status;
+  terminal.reach_clouds = [](CloudSettings settings) {
+    configure_clouds(std::move(settings));
+    return nullptr;
+  };
+}
+
 Exit run(int argc, const char* const* argv) {
   Exit status = Exit::done;
   try {
-    const Command commands = program();
+    const Command commands = freshet_command();
     if (const auto invocation = parse_command_line(commands, FRESHET_VERSION, argc, argv)) {
       if (!invocation->command->read_only) stop_on_signals();
-      progress.say = say;
-      status = invocation->command->run(invocation->arguments, progress);
+      status = invocation->command->run(invocation->arguments, terminal);
     }
     flush_output();
     return status;
-  } catch (const Error& error) {
+  } catch (const std::exception& cause) {
+    const ShownError error = shown_error(cause);
     // A reader that has seen enough, such as `head`, is no failure.
     if (error.system_code() == EPIPE) return status;
     say(formatted("freshet: {}", error.what()));
+    for (const std::string& line : error.lines) say(line);
     return error.exit();
-  } catch (const std::bad_alloc&) {
-    say("freshet: out of memory: lower --memory, --threads or --max-files");
-  } catch (const std::exception& error) {
-    say(formatted("freshet: {}", error.what()));
   }
-  return Exit::failed;
 }
 
 }  // namespace
@@ -90,5 +79,6 @@ Exit run(int argc, const char* const* argv) {
 
 int main(int argc, char** argv) {
   freshet::prepare_process();
+  freshet::prepare_terminal();
   return static_cast<int>(freshet::run(argc, argv));
 }

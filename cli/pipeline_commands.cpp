@@ -6,7 +6,6 @@
 #include <mutex>
 
 #include "cli/option_flags.h"
-#include "cli/output.h"
 #include "cli/parameters.h"
 #include "engine/flows/pipeline/pipeline.h"
 #include "engine/flows/pipeline/pipeline_run.h"
@@ -26,22 +25,22 @@ Pipeline enter_pipeline(const std::string& file, PipelineUse use) {
   return pipeline;
 }
 
-Exit run_run(const Arguments& arguments, Progress& progress) {
+Exit run_run(const Arguments& arguments, Front& front) {
   const bool once = arguments.has("--once");
   const Pipeline pipeline =
       enter_pipeline(place_of(arguments, "FILE"), once ? PipelineUse::run_in_turn : PipelineUse::run);
   std::mutex mutex;
   const PipelineLog log{arguments.has("--json"), [&](std::string_view lines) {
                           const std::scoped_lock lock(mutex);
-                          print(lines);
-                          flush_output();
+                          front.print(lines);
+                          front.flush();
                         }};
   if (arguments.has("--check")) {
-    check_pipeline(pipeline, log, progress);
+    check_pipeline(pipeline, log, front.progress);
   } else if (once) {
-    return run_pipeline_once(pipeline, log, progress);
+    return run_pipeline_once(pipeline, log, front.progress);
   } else {
-    run_pipeline(pipeline, log, progress);
+    run_pipeline(pipeline, log, front.progress);
   }
   return Exit::done;
 }
@@ -51,8 +50,8 @@ StatusQuery query_of(const Arguments& arguments, const LoadSettings& settings) {
                       .max_held = arguments.number("--max-held", 0),
                       .max_bad = settings.max_bad,
                       .max_rescued = settings.max_rescued};
-  if (arguments.has("--max-lag")) limits.max_lag = Duration(arguments.number("--max-lag", 0, ValueKind::duration));
-  if (arguments.has("--max-idle")) limits.max_idle = Duration(arguments.number("--max-idle", 0, ValueKind::duration));
+  limits.max_lag = arguments.duration("--max-lag");
+  limits.max_idle = arguments.duration("--max-idle");
   if (arguments.has("--max-retained")) limits.max_retained = arguments.number("--max-retained", 0, ValueKind::bytes);
   const std::string password_file = arguments.text("--password-file");
   return {.limits = limits,
@@ -62,14 +61,15 @@ StatusQuery query_of(const Arguments& arguments, const LoadSettings& settings) {
           .password_file = password_file.empty() ? "" : std::filesystem::absolute(password_file).string()};
 }
 
-Exit run_status(const Arguments& arguments, Progress& progress) {
+Exit run_status(const Arguments& arguments, Front& front) {
   const LoadSettings settings = settings_of(arguments, {"password-env", "password-file"});
   const StatusQuery query = query_of(arguments, settings);
   std::error_code ignored;
   const std::vector<std::string> causes =
       std::filesystem::is_regular_file(settings.table, ignored)
-          ? print_pipeline_status(enter_pipeline(settings.table, PipelineUse::inspect), query, print, progress)
-          : print_status(settings, query, print, progress);
+          ? print_pipeline_status(enter_pipeline(settings.table, PipelineUse::inspect), query, front.print,
+                                  front.progress)
+          : print_status(settings, query, front.print, front.progress);
   if (!arguments.has("--check") || causes.empty()) return Exit::done;
   std::string text;
   for (const std::string& cause : causes) text += (text.empty() ? "" : "; ") + cause;

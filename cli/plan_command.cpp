@@ -2,7 +2,6 @@
 
 #include "cli/commands.h"
 #include "cli/decimal_flag.h"
-#include "cli/output.h"
 #include "reports/plan/check.h"
 #include "reports/plan/plan.h"
 
@@ -31,12 +30,7 @@ double bytes_flag(const Arguments& arguments, std::string_view name, double othe
 /// The first choice is the default.
 template <typename Enum>
 Enum choice_flag(const Arguments& arguments, std::string_view name, std::string_view choices) {
-  try {
-    return static_cast<Enum>(arguments.has(name) ? parse_value(ValueKind::choice, arguments.text(name), choices).number
-                                                 : 0);
-  } catch (const Error& error) {
-    fail(Exit::usage, "{}: {}", name, error.what());
-  }
+  return static_cast<Enum>(arguments.number(name, 0, ValueKind::choice, choices));
 }
 
 Workload workload_of(const Arguments& arguments) {
@@ -57,26 +51,26 @@ Workload workload_of(const Arguments& arguments) {
   return work;
 }
 
-Exit run_check(const Arguments& arguments) {
+Exit run_check(const Arguments& arguments, const Front& front) {
   const std::vector<Prediction> predictions =
       check_predictions(results_for_plan(arguments.all("--results")), results_for_plan(arguments.all("--check")));
-  print(arguments.has("--json") ? predictions_json(predictions) : predictions_text(predictions));
+  front.print(arguments.has("--json") ? predictions_json(predictions) : predictions_text(predictions));
   if (std::ranges::all_of(predictions, &Prediction::holds)) return Exit::done;
-  flush_output();
+  front.flush();
   fail(Exit::limit_passed, "some predictions are more than {:.0f}% off", 100 * kPredictionTolerance);
 }
 
-Exit run_plan(const Arguments& arguments, Progress&) {
+Exit run_plan(const Arguments& arguments, Front& front) {
   if (arguments.has("--print-prices")) {
-    print(built_in_prices().front().text);
+    front.print(built_in_prices().front().text);
     return Exit::done;
   }
-  if (arguments.has("--check")) return run_check(arguments);
+  if (arguments.has("--check")) return run_check(arguments, front);
   const Workload work = workload_of(arguments);
   const Prices prices = read_prices(arguments.text("--prices"), work.storage);
   const Calibration calibration(results_for_plan(arguments.all("--results")), work.format, work.file_bytes);
   const CapacityPlan plan = make_plan(work, calibration, prices);
-  print(arguments.has("--json") ? plan_json(plan) : plan_text(plan));
+  front.print(arguments.has("--json") ? plan_json(plan) : plan_text(plan));
   return Exit::done;
 }
 

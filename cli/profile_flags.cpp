@@ -1,7 +1,5 @@
 #include "cli/profile_flags.h"
 
-#include "cli/output.h"
-
 namespace freshet {
 
 std::vector<Parameter> with_profile_flags(std::vector<Parameter> parameters) {
@@ -11,7 +9,8 @@ std::vector<Parameter> with_profile_flags(std::vector<Parameter> parameters) {
   return parameters;
 }
 
-AskedProfile::AskedProfile(const Arguments& arguments) : printed_(arguments.has("--profile")) {
+AskedProfile::AskedProfile(const Arguments& arguments, const Front& front)
+    : front_(front), printed_(arguments.has("--profile")) {
   if (printed_ || arguments.has("--trace")) profiler_.emplace(arguments.text("--trace"));
 }
 
@@ -19,7 +18,7 @@ std::optional<JsonLine> AskedProfile::finish() {
   if (!profiler_) return std::nullopt;
   const StageTimes times = profiler_->finish();
   if (!printed_) return std::nullopt;
-  print_profile(times, [](std::string_view line) { say(line.substr(0, line.size() - 1)); });
+  print_profile(times, [this](std::string_view line) { front_.say(line.substr(0, line.size() - 1)); });
   return profile_json(times);
 }
 

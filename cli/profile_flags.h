@@ -14,12 +14,13 @@ std::vector<Parameter> with_profile_flags(std::vector<Parameter> parameters);
 /// The profile that those flags ask for, if any.
 class AskedProfile {
  public:
-  explicit AskedProfile(const Arguments& arguments);
+  AskedProfile(const Arguments& arguments, const Front& front);
 
   /// Ends it. With --profile, returns it as JSON and says it as a table.
   std::optional<JsonLine> finish();
 
  private:
+  const Front& front_;
   bool printed_;
   std::optional<Profiler> profiler_;
 };

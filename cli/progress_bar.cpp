@@ -4,11 +4,8 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <condition_variable>
-#include <cstdlib>
-#include <mutex>
+#include <utility>
 
-#include "cli/output.h"
 #include "engine/base/formatted.h"
 #include "engine/base/units.h"
 
@@ -45,29 +42,23 @@ std::string status_text(const Progress& progress, std::chrono::duration<double> 
                    format_count(progress.files_done), format_count(progress.files_found), format_bytes(rate), left);
 }
 
-void paint(const std::stop_token& stop, const Progress& progress) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any woken;
-  auto reading_since = std::chrono::steady_clock::now();
-  // The wait ends as soon as a stop is asked for, so the bar never delays the exit.
-  while (!woken.wait_for(lock, stop, kRepaintEvery, [&] { return stop.stop_requested(); })) {
-    const auto now = std::chrono::steady_clock::now();
-    show_status(status_text(progress, now - reading_since).substr(0, terminal_width() - 1));
-    if (progress.bytes_done == 0) reading_since = now;
-  }
-  show_status("");
-}
-
-bool can_repaint() {
-  const char* terminal = std::getenv("TERM");
-  return isatty(STDERR_FILENO) == 1 && (terminal == nullptr || std::string_view(terminal) != "dumb");
-}
-
 }  // namespace
 
-ProgressBar::ProgressBar(const Progress& progress) {
-  if (can_repaint()) painter_ = std::jthread(paint, std::cref(progress));
+ProgressBar::ProgressBar(const Front& front) : front_(front) {
+  if (!front.show_status) return;
+  painter_.emplace([&front, reading_since = std::chrono::steady_clock::now(), is_first = true]() mutable {
+    if (std::exchange(is_first, false)) return kRepaintEvery;  // A short run shows no bar.
+    const auto now = std::chrono::steady_clock::now();
+    front.show_status(status_text(front.progress, now - reading_since).substr(0, terminal_width() - 1));
+    if (front.progress.bytes_done == 0) reading_since = now;
+    return kRepaintEvery;
+  });
+}
+
+ProgressBar::~ProgressBar() {
+  if (!painter_) return;
+  painter_.reset();
+  front_.show_status("");
 }
 
 }  // namespace freshet

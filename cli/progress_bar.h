@@ -1,18 +1,21 @@
 #pragma once
 
-#include <thread>
+#include <optional>
 
-#include "engine/base/progress.h"
+#include "cli/front.h"
+#include "engine/base/ticker.h"
 
 namespace freshet {
 
-/// While it lives, and if stderr is a terminal, shows there how far a load is, its rate and the time left.
+/// While it lives, and if the front has a status line, shows there how far a load is, its rate and the time left.
 class ProgressBar {
  public:
-  explicit ProgressBar(const Progress& progress);
+  explicit ProgressBar(const Front& front);
+  ~ProgressBar();
 
  private:
-  std::jthread painter_;
+  const Front& front_;
+  std::optional<Ticker> painter_;
 };
 
 }  // namespace freshet

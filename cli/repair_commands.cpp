@@ -1,7 +1,6 @@
 // The commands that change a table without loading anything new.
 
 #include "cli/option_flags.h"
-#include "cli/output.h"
 #include "cli/parameters.h"
 #include "cli/progress_bar.h"
 #include "engine/flows/reload_table.h"
@@ -11,31 +10,31 @@
 namespace freshet {
 namespace {
 
-Exit run_reload(const Arguments& arguments, Progress& progress) {
+Exit run_reload(const Arguments& arguments, Front& front) {
   const LoadSummary summary = [&] {
-    const ProgressBar bar(progress);
+    const ProgressBar bar(front);
     return reload_table({.table = arguments.text("TABLE"),
                          .options = given_options(arguments, {"glob"}),
                          .globs = arguments.all("--glob"),
                          .dropped = arguments.all("--drop")},
-                        progress);
+                        front.progress);
   }();
-  if (arguments.has("--json")) print(summary_json(summary).line());
-  say(summary_line(summary, "Reloaded"));
-  if (progress.stop) fail("stopped by a signal; run it again to reload the rest");
+  if (arguments.has("--json")) front.print(summary_json(summary).line());
+  front.say(summary_line(summary, "Reloaded"));
+  if (front.progress.stop) fail("stopped by a signal; run it again to reload the rest");
   return summary.files_held > 0 ? Exit::files_held : Exit::done;
 }
 
-Exit run_skip(const Arguments& arguments, Progress& progress) {
-  const SkipSummary summary = skip(settings_of(arguments, {"glob"}), arguments.all("--glob"), progress);
+Exit run_skip(const Arguments& arguments, Front& front) {
+  const SkipSummary summary = skip(settings_of(arguments, {"glob"}), arguments.all("--glob"), front.progress);
   if (arguments.has("--json")) {
-    print(JsonLine()
-              .number("files_skipped", summary.files_skipped)
-              .number("restores_accepted", summary.restores_accepted)
-              .line());
+    front.print(JsonLine()
+                    .number("files_skipped", summary.files_skipped)
+                    .number("restores_accepted", summary.restores_accepted)
+                    .line());
   }
-  say(formatted("Skipped {}{}", counted(summary.files_skipped, "held file"),
-                summary.restores_accepted > 0 ? ", and accepted what a RESTORE took away" : ""));
+  front.say(formatted("Skipped {}{}", counted(summary.files_skipped, "held file"),
+                      summary.restores_accepted > 0 ? ", and accepted what a RESTORE took away" : ""));
   return Exit::done;
 }
 

@@ -1,19 +1,18 @@
 #include "cli/commands.h"
-#include "cli/output.h"
 #include "datasets/plain_file.h"
 #include "reports/report_file.h"
 
 namespace freshet {
 namespace {
 
-Exit run_report(const Arguments& arguments, Progress& progress) {
+Exit run_report(const Arguments& arguments, Front& front) {
   const ReportSettings settings = {arguments.all("RESULTS"), arguments.text("-o"), arguments.text("--format")};
   const RenderedReport report = render_report(settings);
   if (settings.output.empty()) {
-    print(report.text);
+    front.print(report.text);
   } else {
     write_plain_file(settings.output, report.text);
-    for (const std::string& caution : report.cautions) progress.say(caution);
+    for (const std::string& caution : report.cautions) front.say(caution);
   }
   return Exit::done;
 }

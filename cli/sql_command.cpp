@@ -5,7 +5,6 @@
 #include <memory>
 
 #include "cli/option_flags.h"
-#include "cli/output.h"
 #include "cli/parameters.h"
 #include "cli/progress_bar.h"
 #include "engine/expr/syntax.h"
@@ -56,21 +55,21 @@ Script script_of(const Arguments& arguments) {
   return is_path ? read_script(word) : Script{"", word};
 }
 
-Exit run_sql(const Arguments& arguments, Progress& progress) {
+Exit run_sql(const Arguments& arguments, Front& front) {
   const Script script = script_of(arguments);
-  const sql::Session session{given_options(arguments), arguments.has("--json"), print, progress, [&](const auto& load) {
-                               const ProgressBar bar(progress);
+  const sql::Session session{given_options(arguments), arguments.has("--json"), front.print, front.progress,
+                             [&](const auto& load) {
+                               const ProgressBar bar(front);
                                load();
                              }};
   try {
     return sql::run_script(script.text, session);
   } catch (const PlacedError& error) {
     const sql::Caret caret = sql::caret_at(script.text, error.offset());
-    flush_output();
-    say(formatted("freshet: {}line {}, column {}: {}", script.origin, caret.line, caret.column, error.what()));
-    say("  " + caret.text);
-    say("  " + caret.mark);
-    return error.exit();
+    front.flush();
+    const std::string message =
+        formatted("{}line {}, column {}: {}", script.origin, caret.line, caret.column, error.what());
+    throw ShownError({error.exit(), message}, {"  " + caret.text, "  " + caret.mark});
   }
 }
 

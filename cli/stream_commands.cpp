@@ -8,14 +8,14 @@
 namespace freshet {
 namespace {
 
-Exit run_aggregate(const Arguments& arguments, Progress& progress) {
-  return run_flow_command(flow_settings_of(FlowKind::aggregate, arguments), arguments, progress);
+Exit run_aggregate(const Arguments& arguments, Front& front) {
+  return run_flow_command(flow_settings_of(FlowKind::aggregate, arguments), arguments, front);
 }
 
-Exit run_join(const Arguments& arguments, Progress& progress) {
+Exit run_join(const Arguments& arguments, Front& front) {
   FlowSettings settings = flow_settings_of(FlowKind::join, arguments, "LEFT");
   settings.stream.right = place_of(arguments, "RIGHT");
-  return run_flow_command(settings, arguments, progress);
+  return run_flow_command(settings, arguments, front);
 }
 
 std::vector<Parameter> with_stream_parameters(FlowKind kind, std::vector<Parameter> sources) {

@@ -1,6 +1,5 @@
 #include "cli/flow_command.h"
 #include "cli/option_flags.h"
-#include "cli/output.h"
 #include "cli/parameters.h"
 #include "cli/profile_flags.h"
 #include "engine/connectors/sync.h"
@@ -9,21 +8,21 @@
 namespace freshet {
 namespace {
 
-Exit run_sync(const Arguments& arguments, Progress& progress) {
+Exit run_sync(const Arguments& arguments, Front& front) {
   FlowSettings settings = flow_settings_of(FlowKind::sync, arguments, "URL");
   if (int{settings.follows} + int{arguments.has("--teardown")} + int{arguments.has("--check")} > 1) {
     fail(Exit::usage, "give one of --follow, --check and --teardown");
   }
   if (arguments.has("--check")) {
-    check_flow(settings, progress);
-    say("The source and the table are ready");
+    check_flow(settings, front.progress);
+    front.say("The source and the table are ready");
   } else if (arguments.has("--teardown")) {
     if (!arguments.has("--mode") && !(settings.sync.slot + settings.sync.publication).empty()) {
       settings.sync.mode = SyncMode::cdc;
     }
-    tear_down_sync(sync_request(settings, progress));
+    tear_down_sync(sync_request(settings, front.progress));
   } else {
-    return run_flow_command(settings, arguments, progress);
+    return run_flow_command(settings, arguments, front);
   }
   return Exit::done;
 }

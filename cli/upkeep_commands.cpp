@@ -1,7 +1,6 @@
 // The commands that keep a table quick and small: optimize and vacuum.
 
 #include "cli/option_flags.h"
-#include "cli/output.h"
 #include "cli/parameters.h"
 #include "engine/base/parallel.h"
 #include "engine/base/text.h"
@@ -12,17 +11,12 @@
 namespace freshet {
 namespace {
 
-std::optional<Duration> duration_flag(const Arguments& arguments, std::string_view name) {
-  if (!arguments.has(name)) return std::nullopt;
-  return Duration(arguments.number(name, 0, ValueKind::duration));
-}
-
-Exit status_of(const UpkeepSummary& summary, const Progress& progress) {
+Exit status_of(const UpkeepSummary& summary, const Front& front) {
   if (summary.finished) return Exit::done;
-  fail("{}; run it again to do the rest", progress.stop ? "stopped by a signal" : "gave way to other writers");
+  fail("{}; run it again to do the rest", front.progress.stop ? "stopped by a signal" : "gave way to other writers");
 }
 
-Exit run_optimize(const Arguments& arguments, Progress& progress) {
+Exit run_optimize(const Arguments& arguments, Front& front) {
   const LoadSettings settings = settings_of(arguments);
   const Resources& resources = settings.resources;
   CompactionSettings compaction{.everything = true,
@@ -30,44 +24,46 @@ Exit run_optimize(const Arguments& arguments, Progress& progress) {
                                 .memory_bytes = resources.memory_bytes};
   compaction.target_bytes = arguments.number("--target-size", compaction.target_bytes, ValueKind::bytes);
   NamedTable named(settings.table);
-  const UpkeepSummary summary = keep_up(named.table, {.optimize = compaction, .state = settings.state}, progress.stop);
+  const UpkeepSummary summary =
+      keep_up(named.table, {.optimize = compaction, .state = settings.state}, front.progress.stop);
 
   const CompactionSummary& merged = summary.compaction;
   if (arguments.has("--json")) {
-    print(JsonLine()
-              .number("files_removed", merged.files_removed)
-              .number("files_added", merged.files_added)
-              .number("bytes_removed", merged.bytes_removed)
-              .number("bytes_added", merged.bytes_added)
-              .number("checkpoints", summary.checkpoints)
-              .number("ledger_snapshots", summary.ledger_snapshots)
-              .line());
+    front.print(JsonLine()
+                    .number("files_removed", merged.files_removed)
+                    .number("files_added", merged.files_added)
+                    .number("bytes_removed", merged.bytes_removed)
+                    .number("bytes_added", merged.bytes_added)
+                    .number("checkpoints", summary.checkpoints)
+                    .number("ledger_snapshots", summary.ledger_snapshots)
+                    .line());
   }
-  say(merged.files_removed == 0 ? "No data files to merge"
-                                : formatted("Merged {} ({}) into {} ({})", counted(merged.files_removed, "data file"),
-                                            format_bytes(merged.bytes_removed), format_count(merged.files_added),
-                                            format_bytes(merged.bytes_added)));
-  return status_of(summary, progress);
+  front.say(merged.files_removed == 0
+                ? "No data files to merge"
+                : formatted("Merged {} ({}) into {} ({})", counted(merged.files_removed, "data file"),
+                            format_bytes(merged.bytes_removed), format_count(merged.files_added),
+                            format_bytes(merged.bytes_added)));
+  return status_of(summary, front);
 }
 
-Exit run_vacuum(const Arguments& arguments, Progress& progress) {
-  VacuumSettings vacuum{.file_retention = duration_flag(arguments, "--retain"),
-                        .log_retention = duration_flag(arguments, "--retain-log"),
+Exit run_vacuum(const Arguments& arguments, Front& front) {
+  VacuumSettings vacuum{.file_retention = arguments.duration("--retain"),
+                        .log_retention = arguments.duration("--retain-log"),
                         .dry_run = arguments.has("--dry-run")};
   if (vacuum.dry_run && !arguments.has("--json")) {
-    vacuum.report = [](std::string_view path) { print(printable(path) + '\n'); };
+    vacuum.report = [&](std::string_view path) { front.print(printable(path) + '\n'); };
   }
   NamedTable named(settings_of(arguments).table);
-  const UpkeepSummary summary = keep_up(named.table, {.vacuum = vacuum}, progress.stop);
+  const UpkeepSummary summary = keep_up(named.table, {.vacuum = vacuum}, front.progress.stop);
   if (arguments.has("--json")) {
-    print(JsonLine()
-              .number("files_removed", summary.files_removed)
-              .number("bytes_removed", summary.bytes_removed)
-              .line());
+    front.print(JsonLine()
+                    .number("files_removed", summary.files_removed)
+                    .number("bytes_removed", summary.bytes_removed)
+                    .line());
   }
-  say(formatted("{} {} ({})", vacuum.dry_run ? "Would remove" : "Removed", counted(summary.files_removed, "file"),
-                format_bytes(summary.bytes_removed)));
-  return status_of(summary, progress);
+  front.say(formatted("{} {} ({})", vacuum.dry_run ? "Would remove" : "Removed", counted(summary.files_removed, "file"),
+                      format_bytes(summary.bytes_removed)));
+  return status_of(summary, front);
 }
 
 }  // namespace

@@ -6,10 +6,10 @@
 namespace freshet {
 namespace {
 
-Exit run_watch(const Arguments& arguments, Progress& progress) {
+Exit run_watch(const Arguments& arguments, Front& front) {
   FlowSettings settings = flow_settings_of(FlowKind::load, arguments);
   settings.follows = true;
-  return run_flow_command(settings, arguments, progress);
+  return run_flow_command(settings, arguments, front);
 }
 
 }  // namespace
