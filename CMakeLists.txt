@@ -40,6 +40,8 @@ freshet_folder(bench datasets discovery hdr_histogram::hdr_histogram)
 freshet_folder(reports bench flows)
 freshet_folder(perf reports)
 freshet_folder(cli perf flows CLI11::CLI11)
+freshet_folder(api cli)
+include(python/targets.cmake)
 
 if(FRESHET_TESTS)
   include(tests/fuzz/targets.cmake)

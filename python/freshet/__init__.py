@@ -1,0 +1,1 @@
+"""Freshet finds new files and lands them in a Delta Lake table, exactly once."""

@@ -1,0 +1,44 @@
+"""Python's values, spelled as the command line takes them."""
+
+import os
+from collections.abc import Mapping, Sequence, Set
+from datetime import date, timedelta
+from numbers import Number
+
+type Place = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+type Value = bool | int | float | Place | timedelta | date
+type Option = Value | Sequence[Value] | Set[Value] | Mapping[str, str] | None
+type Encoded = list[tuple[str, list[str]]]
+
+
+def _text(name: str, value: object) -> str:
+    match value:
+        case bool():
+            return "true" if value else "false"
+        case float() if value.is_integer():
+            return str(int(value))
+        case Number():
+            return str(value)
+        case str() | bytes() | os.PathLike():
+            return os.fsdecode(value)
+        case timedelta():
+            return f"{value // timedelta(microseconds=1)} microseconds"
+        case date():
+            return value.isoformat()
+    raise TypeError(f"the option {name} cannot be a {type(value).__name__}")
+
+
+def _texts(name: str, value: Option) -> list[str]:
+    match value:
+        case None:
+            return []
+        case Mapping():
+            return [f"`{column.replace('`', '``')}` {kind}" for column, kind in value.items()]
+        case Sequence() | Set() if not isinstance(value, str | bytes):
+            return [_text(name, item) for item in value]
+    return [_text(name, value)]
+
+
+def encoded(options: Mapping[str, Option]) -> Encoded:
+    """Each option's name and values. None leaves an option out, and a mapping gives columns their types."""
+    return [(name, _texts(name, value)) for name, value in options.items()]
