@@ -20,7 +20,7 @@
 namespace freshet {
 namespace {
 
-constexpr size_t kRowGroupBytes = 8 * kMiB;
+constexpr size_t kCheckpointGroupBytes = 8 * kMiB;
 constexpr size_t kChunkRows = 1024;
 
 constexpr std::string_view kTableColumns = R"(
@@ -265,7 +265,7 @@ Checkpoint write_checkpoint(Storage& storage, const TableSnapshot& snapshot) {
     rows.seal();
     if (rows.length > 0) writer.append(rows);
     rows.truncate(0);
-    if (writer.buffered_bytes() >= kRowGroupBytes) writer.end_row_group();
+    if (writer.buffered_bytes() >= kCheckpointGroupBytes) writer.end_row_group();
   };
 
   std::string leading_lines;

@@ -55,6 +55,8 @@ void note_checkpoint(LogListing& listing, std::string_view rest) {
 
 }  // namespace
 
+std::optional<int64_t> version_in(std::string_view name) { return leading_number(name, kVersionDigits); }
+
 std::string commit_path(int64_t version) { return formatted("{}/{:020}.json", kLogFolder, version); }
 
 std::string checkpoint_path(int64_t version) { return formatted("{}/{:020}.checkpoint.parquet", kLogFolder, version); }
@@ -73,7 +75,7 @@ LogListing list_log(const Storage& storage) {
   for (const StoredFile& file : storage.list(kLogFolder)) {
     if (file.is_folder) continue;
     std::string path = formatted("{}/{}", kLogFolder, file.name);
-    const auto version = leading_number(file.name, kVersionDigits);
+    const auto version = version_in(file.name);
     if (!version) {
       listing.others.push_back(std::move(path));
       continue;

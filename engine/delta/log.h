@@ -42,6 +42,8 @@ struct LogListing {
   std::vector<std::string> others;
 };
 
+/// The twenty digits, followed by a dot, that a file's name starts with.
+std::optional<int64_t> version_in(std::string_view name);
 std::string commit_path(int64_t version);
 std::string checkpoint_path(int64_t version);
 

@@ -8,7 +8,7 @@ namespace freshet {
 namespace {
 
 constexpr std::string_view kMagic = "FRESHET";
-constexpr uint8_t kFormatVersion = 2;
+constexpr uint8_t kLedgerFormat = 2;
 constexpr size_t kFrameHeadBytes = 1 + 2 * sizeof(uint64_t);
 
 }  // namespace
@@ -16,7 +16,7 @@ constexpr size_t kFrameHeadBytes = 1 + 2 * sizeof(uint64_t);
 bool put_frames(Storage& storage, const std::string& path, std::initializer_list<LedgerFrame> frames) {
   WireWriter out;
   out.raw(kMagic);
-  out.number(kFormatVersion);
+  out.number(kLedgerFormat);
   for (const LedgerFrame& frame : frames) {
     const auto tag = static_cast<uint64_t>(frame.tag);
     out.number(tag);
@@ -38,9 +38,9 @@ FrameReader::FrameReader(const Storage& storage, std::string path) : storage_(st
   const Buffer head = take(kMagic.size() + 1);
   if (!head.view().starts_with(kMagic)) fail_damaged("is damaged at its start");
   format_ = static_cast<uint8_t>(head.view().back());
-  if (format_ == 0 || format_ > kFormatVersion) {
+  if (format_ == 0 || format_ > kLedgerFormat) {
     fail("{}/{} has ledger format {}, and this Freshet reads formats up to {}; use a newer Freshet",
-         printable(storage_.location()), path_, format_, kFormatVersion);
+         printable(storage_.location()), path_, format_, kLedgerFormat);
   }
 }
 

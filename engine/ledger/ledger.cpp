@@ -11,6 +11,7 @@
 #include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "engine/delta/commit.h"
+#include "engine/delta/log.h"
 #include "engine/ledger/content_filter.h"
 #include "engine/ledger/record_store.h"
 
@@ -75,6 +76,11 @@ std::string state_folder(const std::string& state) {
   return home.empty() ? "/var/cache/freshet" : home + "/.cache/freshet";
 }
 
+// The table's place is in the name because a copy has the same id, and may be loaded at the same time.
+std::string cache_name(const DeltaTable& table, std::string_view id) {
+  return formatted("{}-{:016x}", id, checksum(table.id(), checksum(table.storage().location())));
+}
+
 std::vector<KnownSource> sources_of(const DeltaTable& table) {
   std::vector<KnownSource> sources;
   for (const auto& [app, version] : table.app_versions()) {
@@ -91,7 +97,7 @@ bool has_lost_its_txn(const DeltaTable& table, const std::string& id) {
   const uint64_t proof = table.configuration().contains("delta.setTransactionRetentionDuration") ? 1 : 2;
   const Manifests manifests(table.storage(), id);
   return std::ranges::any_of(table.storage().list(manifests.folder()), [&](const StoredFile& file) {
-    const int64_t version = Manifests::version_in(file.name);
+    const int64_t version = version_in(file.name).value_or(0);
     return batch_of(version) >= proof && file.name.ends_with(".manifest") &&
            manifests.read(version).table_id == table.id();
   });

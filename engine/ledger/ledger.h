@@ -32,6 +32,8 @@ std::string flow_folder(std::string_view id);
 
 /// The folder that holds indexes: `state`, or one in the user's cache folder if that is empty.
 std::string state_folder(const std::string& state);
+/// How the names of a flow's caches start there.
+std::string cache_name(const DeltaTable& table, std::string_view id);
 
 /// Appends the `_source_file` of a record's rows. Of the source, only the id and the ordinal count.
 void append_label(std::string& out, const KnownSource& source, const FileRecord& record);

@@ -1,7 +1,6 @@
 #include "engine/ledger/manifests.h"
 
 #include <algorithm>
-#include <charconv>
 #include <ranges>
 
 #include "engine/base/error.h"
@@ -61,30 +60,13 @@ BatchNote read_note(WireReader& in, unsigned format) {
   return note;
 }
 
-void write_options(WireWriter& out, const StoredOptions& options) {
-  out.number(options.size());
-  for (const auto& [name, value] : options) {
-    out.text(name);
-    out.text(value);
-  }
-}
-
-StoredOptions read_options(WireReader& in) {
-  StoredOptions options;
-  for (uint64_t left = in.number(); left > 0; --left) {
-    const std::string_view name = in.text();
-    options.emplace_back(name, in.text());
-  }
-  return options;
-}
-
 void write_source(WireWriter& out, const KnownSource& source) {
   out.text(source.id);
   out.text(source.root);
   out.number(source.ordinal);
-  write_options(out, source.options);
+  out.pairs(source.options);
   out.number(source.readings.size());
-  for (const StoredOptions& reading : source.readings) write_options(out, reading);
+  for (const StoredOptions& reading : source.readings) out.pairs(reading);
   write_texts(out, source.own_folders);
 }
 
@@ -93,8 +75,8 @@ KnownSource read_source(WireReader& in) {
   source.id = in.text();
   source.root = in.text();
   source.ordinal = in.number();
-  source.options = read_options(in);
-  for (uint64_t left = in.number(); left > 0; --left) source.readings.push_back(read_options(in));
+  source.options = in.pairs<StoredOptions>();
+  for (uint64_t left = in.number(); left > 0; --left) source.readings.push_back(in.pairs<StoredOptions>());
   source.own_folders = read_texts(in);
   return source;
 }
@@ -140,14 +122,6 @@ std::string Manifests::snapshot_path(int64_t version) const {
 
 std::string Manifests::part_path(const LedgerSnapshot& snapshot, uint64_t part) const {
   return formatted("{}/{:020}.{:016x}.{}.part", folder_, snapshot.version, snapshot.writer, part);
-}
-
-int64_t Manifests::version_in(std::string_view name) {
-  constexpr size_t kDigits = 20;
-  int64_t version = 0;
-  if (name.size() <= kDigits || name[kDigits] != '.') return 0;
-  const auto [end, problem] = std::from_chars(name.begin(), name.begin() + kDigits, version);
-  return problem == std::errc() && end == name.begin() + kDigits ? version : 0;
 }
 
 void Manifests::write(Manifest& manifest, const RunWriter& run) const {

@@ -73,8 +73,6 @@ class Manifests {
   std::string manifest_path(int64_t version) const;
   std::string snapshot_path(int64_t version) const;
   std::string part_path(const LedgerSnapshot& snapshot, uint64_t part) const;
-  /// The version that the name of any of those files starts with; 0 for another name.
-  static int64_t version_in(std::string_view name);
 
   /// Gives `manifest` its mark, which follows its parent's, and stores it with its records.
   void write(Manifest& manifest, const RunWriter& run) const;

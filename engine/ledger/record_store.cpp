@@ -16,16 +16,11 @@ constexpr size_t kFoldRecords = 240'000;
 /// A reader's folds serve no later run, so it makes them only to bound memory.
 constexpr size_t kReaderTailRecords = 600'000;
 
-/// The table's place is in the name because a copy has the same id, and may be loaded at the same time.
-std::string index_name(const DeltaTable& table, const std::string& id) {
-  return formatted("{}-{:016x}.index1", id, checksum(table.id(), checksum(table.storage().location())));
-}
-
 }  // namespace
 
 RecordStore::RecordStore(const DeltaTable& table, const std::string& id, const std::string& state, Access access)
     : manifests_(table.storage(), id),
-      index_folder_(state_folder(state) + "/" + index_name(table, id)),
+      index_folder_(formatted("{}/{}.index1", state_folder(state), cache_name(table, id))),
       access_(access),
       head_(head_version(table, id)) {}
 

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "engine/base/random.h"
+#include "engine/delta/log.h"
 #include "engine/delta/vacuum.h"
 #include "engine/io/cloud/location.h"
 #include "engine/ledger/bad_records.h"
@@ -75,7 +76,7 @@ class Sweeper {
     // A snapshot's writer may have been killed before it made the name durable.
     if (!dry_run_ && head_ != 0) storage_.sync_names({{manifests_.manifest_path(head_)}});
     for (const StoredFile& file : storage_.list(manifests_.folder())) {
-      const int64_t version = Manifests::version_in(file.name);
+      const int64_t version = version_in(file.name).value_or(0);
       const std::string path = manifests_.folder() + "/" + file.name;
       if (is_temporary(path) && is_old(path)) remove(path);
       if (version == 0 || batch_of(version) > batch_of(head_)) continue;

@@ -14,6 +14,12 @@ void WireReader::fail_malformed() {
   fail("a ledger entry is malformed; restore the table's _freshet folder from a backup");
 }
 
+void WireReader::check_format(uint64_t known, std::string_view what) {
+  if (const uint64_t format = number(); format != known) {
+    fail("{} has format {}, and this Freshet reads format {}; use a newer Freshet", what, format, known);
+  }
+}
+
 std::string seal(std::string_view kind, std::string_view body) {
   WireWriter out;
   out.raw(kind);

@@ -40,6 +40,15 @@ class WireWriter {
     bytes_.append(value);
   }
   void raw(std::string_view value) { bytes_.append(value); }
+
+  /// A list or a map of pairs of texts.
+  void pairs(const auto& all) {
+    number(all.size());
+    for (const auto& [first, second] : all) {
+      text(first);
+      text(second);
+    }
+  }
   void version(const FileVersion& value) {
     number(value.size);
     fixed(value.mtime_ns);
@@ -97,6 +106,18 @@ class WireReader {
     value.inode = number();
     return value;
   }
+
+  template <typename Pairs>
+  Pairs pairs() {
+    Pairs all;
+    for (uint64_t left = number(); left > 0; --left) {
+      all.insert(all.end(), {std::string(text()), std::string(text())});
+    }
+    return all;
+  }
+
+  /// Reads the number that a format starts with. Throws, naming `what` has it, unless it is the `known` one.
+  void check_format(uint64_t known, std::string_view what);
 
   bool done() const { return rest_.empty(); }
   [[noreturn]] static void fail_malformed();

@@ -14,7 +14,7 @@ namespace freshet {
 namespace {
 
 using Function = Aggregate::Function;
-using Rows = std::span<const Event>;
+using Events = std::span<const Event>;
 using Groups = std::span<const uint32_t>;
 
 template <typename Slot>
@@ -28,7 +28,7 @@ class Slots : public Accumulator {
 
  protected:
   /// Calls `take` for each event whose value is not null.
-  void each_value(const Column& values, Rows events, Groups groups, auto take) {
+  void each_value(const Column& values, Events events, Groups groups, auto take) {
     if (values.kind == Kind::null) return;
     for (size_t index = 0; index < events.size(); ++index) {
       if (values.is_valid(events[index].row)) take(slots_[groups[index]], events[index].row);
@@ -48,7 +48,7 @@ class Slots : public Accumulator {
 
 class Count final : public Slots<uint64_t> {
  public:
-  void add(const Column* values, Rows events, Groups groups) override {
+  void add(const Column* values, Events events, Groups groups) override {
     if (values != nullptr) return each_value(*values, events, groups, [](uint64_t& count, size_t) { ++count; });
     for (const uint32_t group : groups) ++slots_[group];
   }
@@ -77,7 +77,7 @@ class Sum final : public Slots<Total> {
   Sum(bool averages, ScalarType argument, ScalarType result)
       : averages_(averages), scale_(argument.scale), result_(result) {}
 
-  void add(const Column* values, Rows events, Groups groups) override {
+  void add(const Column* values, Events events, Groups groups) override {
     const auto each = [&](auto add_one) {
       each_value(*values, events, groups, [&](Total& total, size_t row) {
         ++total.count;
@@ -108,9 +108,7 @@ class Sum final : public Slots<Total> {
     out.number(total.count * 2 + (has_whole ? 1 : 0));
     total.real.write(out);
     if (!has_whole) return;
-    const auto low = static_cast<int64_t>(total.whole);
-    out.near(0, low);
-    out.near(low >> 63, static_cast<int64_t>(total.whole >> 64));
+    write_wide(out, total.whole);
     out.near(0, total.wraps);
     out.number(scale_);
   }
@@ -121,8 +119,7 @@ class Sum final : public Slots<Total> {
     total.count += head / 2;
     total.real.merge(in);
     if (head % 2 == 0) return;
-    const auto low = static_cast<int64_t>(in.near(0));
-    Int128 whole = Int128{static_cast<int64_t>(in.near(low >> 63))} << 64 | static_cast<uint64_t>(low);
+    Int128 whole = read_wide(in);
     const auto wraps = static_cast<int64_t>(in.near(0));
     const auto scale = static_cast<int>(in.number());
     if (scale > scale_ && result_.kind == Kind::float64 && wraps == 0) {
@@ -184,7 +181,7 @@ class Extreme final : public Slots<std::optional<Value>> {
  public:
   Extreme(bool is_max, const Type& type) : is_max_(is_max), type_(type), one_(type) {}
 
-  void add(const Column* values, Rows events, Groups groups) override {
+  void add(const Column* values, Events events, Groups groups) override {
     if (type_.kind == Kind::null) return;
     this->each_value(*values, events, groups,
                      [&](std::optional<Value>& best, size_t row) { offer(best, *values, row); });
@@ -256,7 +253,7 @@ class Pick final : public Slots<Choice> {
         type_(std::move(type)),
         batch_(static_cast<int64_t>(batch)) {}
 
-  void add(const Column* values, Rows events, Groups groups) override {
+  void add(const Column* values, Events events, Groups groups) override {
     // Rows mostly come in order, so from this end few of them win.
     for (size_t step = 0; step < events.size(); ++step) {
       const size_t index = is_last_ ? events.size() - 1 - step : step;

@@ -56,7 +56,7 @@ std::string plain_name(std::string_view source) {
   return fold_case(name) == "count_1" ? "count" : name;
 }
 
-class Planner {
+class AggregatePlanner {
  public:
   AggregatePlan plan(const WindowSettings& windows) && {
     add_column(std::string(kWindowStart));
@@ -159,6 +159,6 @@ std::vector<SelectItem> parse_named_items(std::string text) {
   return items;
 }
 
-AggregatePlan plan_aggregates(const WindowSettings& windows) { return Planner().plan(windows); }
+AggregatePlan plan_aggregates(const WindowSettings& windows) { return AggregatePlanner().plan(windows); }
 
 }  // namespace freshet

@@ -54,7 +54,7 @@ class Aggregation final : public Operator {
     return {.type = window_type(windows_.plan, values_, time_kind_), .select = windows_.plan.select, .flag = "--agg"};
   }
 
-  uint64_t absorb(Result& /*result*/) override {
+  uint64_t absorb() override {
     const uint64_t repeats = spool_ ? spool_->drop_repeats(state_.store(), dedupe_delay_us(stream_), progress_) : 0;
     if (spool_) aggregate_spooled();
     int64_t& open_until_us = state_.mark().open_until_us;

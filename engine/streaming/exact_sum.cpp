@@ -5,8 +5,8 @@ namespace {
 
 constexpr double kScale = 0x1p100;
 
-void write_real(WireWriter& out, double value) { out.fixed(std::bit_cast<uint64_t>(value)); }
-double read_real(WireReader& in) { return std::bit_cast<double>(in.fixed()); }
+void write_term(WireWriter& out, double value) { out.fixed(std::bit_cast<uint64_t>(value)); }
+double read_term(WireReader& in) { return std::bit_cast<double>(in.fixed()); }
 
 }  // namespace
 
@@ -74,21 +74,21 @@ double ExactSum::rounded_with(Int128 whole) const {
 void ExactSum::write(WireWriter& out) const {
   const size_t inline_terms = low_ != 0 ? 2 : high_ != 0 ? 1 : 0;
   out.number(2 * (inline_terms + (rest_ ? rest_->small.size() : 0)) + (rest_ ? 1 : 0));
-  if (inline_terms > 0) write_real(out, high_);
-  if (inline_terms > 1) write_real(out, low_);
+  if (inline_terms > 0) write_term(out, high_);
+  if (inline_terms > 1) write_term(out, low_);
   if (!rest_) return;
-  for (const double term : rest_->small) write_real(out, term);
+  for (const double term : rest_->small) write_term(out, term);
   out.number(rest_->huge.size());
-  for (const double term : rest_->huge) write_real(out, term);
-  write_real(out, rest_->special);
+  for (const double term : rest_->huge) write_term(out, term);
+  write_term(out, rest_->special);
 }
 
 void ExactSum::merge(WireReader& in) {
   const uint64_t head = in.number();
-  for (uint64_t left = head / 2; left > 0; --left) add_ordinary(read_real(in));
+  for (uint64_t left = head / 2; left > 0; --left) add_ordinary(read_term(in));
   if (head % 2 == 0) return;
-  for (uint64_t left = in.number(); left > 0; --left) grow(rest().huge, read_real(in));
-  if (const double special = read_real(in); special != 0) rest().special += special;
+  for (uint64_t left = in.number(); left > 0; --left) grow(rest().huge, read_term(in));
+  if (const double special = read_term(in); special != 0) rest().special += special;
 }
 
 }  // namespace freshet

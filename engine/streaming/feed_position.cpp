@@ -1,18 +1,17 @@
 #include "engine/streaming/feed_position.h"
 
-#include "engine/base/error.h"
 #include "engine/ledger/wire.h"
 
 namespace freshet {
 namespace {
 
-constexpr uint64_t kFormatVersion = 1;
+constexpr uint64_t kPositionFormat = 1;
 
 }  // namespace
 
 std::string write_position(const FeedPosition& position) {
   WireWriter out;
-  out.number(kFormatVersion);
+  out.number(kPositionFormat);
   out.text(position.table_id);
   out.number(position.version);
   out.number(position.files_taken);
@@ -27,10 +26,7 @@ std::string write_position(const FeedPosition& position) {
 
 FeedPosition read_position(std::string_view bytes) {
   WireReader in(bytes);
-  if (const uint64_t format = in.number(); format != kFormatVersion) {
-    fail("the stream's place in its source table has format {}, and this Freshet reads format {}; use a newer Freshet",
-         format, kFormatVersion);
-  }
+  in.check_format(kPositionFormat, "the stream's place in its source table");
   FeedPosition position{.table_id = std::string(in.text()),
                         .version = static_cast<int64_t>(in.number()),
                         .files_taken = in.number(),

@@ -35,8 +35,11 @@ class FixedWindows final : public WindowMerge {
     std::vector<uint32_t> open;
     for (uint32_t number = 0; number < index_.size(); ++number) {
       const WindowRows::Window window = window_of(rules_, index_.key(number));
-      is_complete&& window.end_us <= site_.closing_us ? void(closed.emplace_back(window, number))
-                                                      : open.push_back(number);
+      if (is_complete && window.end_us <= site_.closing_us) {
+        closed.emplace_back(window, number);
+      } else {
+        open.push_back(number);
+      }
     }
     if (site_.sorts) {
       std::ranges::sort(closed, {}, [](const auto& one) { return std::pair(one.first.begin_us, one.first.group); });

@@ -88,8 +88,7 @@ void check_is_alone(const StreamRequest& request, Inlet& first) {
     if (other.id == id || (other.id == right_id(id) && other.ordinal > 0)) continue;
     fail(Exit::usage,
          "{} has the source {} ({}), and a stream's state covers only its own, so it needs a table to itself. If that "
-         "source has "
-         "moved, give --source-id {}. {}",
+         "source has moved, give --source-id {}. {}",
          printable(table), other.id, printable(other.root), shell_word(other.id), way_to_start_again(table));
   }
   if (is_stream(first.ledger())) return;

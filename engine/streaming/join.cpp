@@ -102,7 +102,7 @@ class Join final : public Operator {
   }
 
   /// The rows wait for `close`, which knows those that need not be stored.
-  uint64_t absorb(Result& /*result*/) override {
+  uint64_t absorb() override {
     for (const size_t side : {kLeft, kRight}) {
       if (spools_[side].chunks() == 0) continue;
       mark_.open_until_us = std::max(mark_.open_until_us, sides_[side].expiry_of(mark_.inputs[side].latest_us));

@@ -9,25 +9,10 @@
 namespace freshet {
 namespace {
 
-constexpr uint64_t kFormat = 1;
+constexpr uint64_t kMarkFormat = 1;
 constexpr int64_t kMillisecondUs = 1000;
 
 int64_t whole_millis(int64_t micros) { return WindowRules::rounded_down(micros, kMillisecondUs); }
-
-void write_pairs(WireWriter& out, const auto& pairs) {
-  out.number(pairs.size());
-  for (const auto& [first, second] : pairs) {
-    out.text(first);
-    out.text(second);
-  }
-}
-
-void read_pairs(WireReader& in, auto& pairs) {
-  for (uint64_t left = in.number(); left > 0; --left) {
-    std::string first(in.text());
-    pairs.insert(pairs.end(), {std::move(first), std::string(in.text())});
-  }
-}
 
 void write_type(WireWriter& out, const Type& type) { out.text(type.fields.empty() ? "" : schema_to_json(type)); }
 
@@ -40,8 +25,8 @@ Type read_type(WireReader& in) {
 
 std::string StreamMark::encoded() const {
   WireWriter out;
-  out.number(kFormat);
-  write_pairs(out, definition);
+  out.number(kMarkFormat);
+  out.pairs(definition);
   for (const uint64_t count : {batches, late_rows, uint64_t{owns_table}, uint64_t{has_stand_in_table}})
     out.number(count);
   for (const int64_t time_us : {closed_us, watermark_us, open_until_us}) out.fixed(time_us);
@@ -52,9 +37,9 @@ std::string StreamMark::encoded() const {
     out.number(input.is_seen ? 1 : 0);
     out.fixed(input.latest_us);
     out.text(input.position);
-    write_pairs(out, input.columns);
+    out.pairs(input.columns);
   }
-  write_pairs(out, lookup_names);
+  out.pairs(lookup_names);
   out.text(store);
   return std::string(out.view());
 }
@@ -64,11 +49,9 @@ StreamMark StreamMark::decoded(std::string_view bytes) {
     fail(Exit::usage,
          "the definition has changed: this source is the RIGHT of the table's join. To start again, name a new table");
   WireReader in(bytes);
-  if (const uint64_t format = in.number(); format != kFormat) {
-    fail("the stream's state has format {}, and this Freshet reads format {}; use a newer one", format, kFormat);
-  }
+  in.check_format(kMarkFormat, "the stream's state");
   StreamMark mark;
-  read_pairs(in, mark.definition);
+  mark.definition = in.pairs<Definition>();
   for (uint64_t* count : {&mark.batches, &mark.late_rows}) *count = in.number();
   for (bool* flag : {&mark.owns_table, &mark.has_stand_in_table}) *flag = in.number() != 0;
   for (int64_t* time_us : {&mark.closed_us, &mark.watermark_us, &mark.open_until_us})
@@ -80,9 +63,9 @@ StreamMark StreamMark::decoded(std::string_view bytes) {
     input.is_seen = in.number() != 0;
     input.latest_us = static_cast<int64_t>(in.fixed());
     input.position = in.text();
-    read_pairs(in, input.columns);
+    input.columns = in.pairs<decltype(input.columns)>();
   }
-  read_pairs(in, mark.lookup_names);
+  mark.lookup_names = in.pairs<LookupNames>();
   mark.store = in.text();
   return mark;
 }

@@ -21,7 +21,7 @@ class Operator {
   virtual ResultRules result_rules() = 0;
 
   /// Works the events into the state, and sets StreamMark::open_until_us. Returns the duplicates that it dropped.
-  virtual uint64_t absorb(Result& result) = 0;
+  virtual uint64_t absorb() = 0;
   /// Removes all that expires by this time, and writes what is left to write.
   virtual void close(int64_t closing_us, Result& result) = 0;
 };

@@ -68,7 +68,8 @@ class Sessions final : public WindowMerge {
         session.end_us = std::max(session.end_us, piece->end_us);
         totals_.merge(0, piece->totals);
       }
-      is_complete&& session.end_us <= site_.closing_us ? rows_.add(session, totals_, 0) : store(session);
+      const bool closes = is_complete && session.end_us <= site_.closing_us;
+      closes ? rows_.add(session, totals_, 0) : store(session);
     }
   }
 

@@ -45,7 +45,7 @@ class Attempt {
 
     // Work the rows into the state, and write what that gives and what the watermark closes.
     result_.emplace(request_.settings, first_.table(), first_.ledger(), operator_->result_rules(), mark_);
-    const uint64_t repeats = operator_->absorb(*result_);
+    const uint64_t repeats = operator_->absorb();
     operator_->close(mark_.advance(request_, any([](const Intake& intake) { return intake.files > 0; }), is_last),
                      *result_);
     notes_.front().fates.duplicate = repeats;

@@ -33,6 +33,13 @@ void check_first_rows(const ScreenCounts& counts) {
       counted(counts.read, "row"), counts.misread_reason);
 }
 
+Gauges gauges_of(const StreamMark& mark) {
+  Gauges gauges;
+  if (mark.watermark_us > 0) gauges.watermark_ms = mark.watermark_us / 1000;
+  if (mark.definition.contains("--time")) gauges.late_rows = mark.late_rows;
+  return gauges;
+}
+
 }  // namespace
 
 StreamState::StreamState(const StreamRequest& request, Access access)
@@ -55,13 +62,12 @@ StreamMark& StreamState::begin(const DeltaTable& table, const Ledger& ledger) {
   check_definition(mark_.definition, request_);
 
   const std::string& id = ledger.source().id;
-  const uint64_t place = checksum(table.id(), checksum(storage_->location()));
-  store_settings_ = {
-      .flow_folder = flow_folder(id),
-      .cache_folder = formatted("{}/{}-{:016x}.state", local_path(state_folder(request_.settings.state)), id, place),
-      .memory_bytes = budget_.state_bytes,
-      .writable = access_ == Access::read_write,
-      .next_batch = next_batch};
+  store_settings_ = {.flow_folder = flow_folder(id),
+                     .cache_folder = formatted("{}/{}.state", local_path(state_folder(request_.settings.state)),
+                                               cache_name(table, id)),
+                     .memory_bytes = budget_.state_bytes,
+                     .writable = access_ == Access::read_write,
+                     .next_batch = next_batch};
   return mark_;
 }
 
@@ -137,13 +143,6 @@ void StreamState::committed() {
   store_->committed();
   base_ = saved_;
   is_changed_ = false;
-}
-
-Gauges gauges_of(const StreamMark& mark) {
-  Gauges gauges;
-  if (mark.watermark_us > 0) gauges.watermark_ms = mark.watermark_us / 1000;
-  if (mark.definition.contains("--time")) gauges.late_rows = mark.late_rows;
-  return gauges;
 }
 
 }  // namespace freshet

@@ -56,6 +56,4 @@ class StreamState {
   StreamMark mark_;
 };
 
-Gauges gauges_of(const StreamMark& mark);
-
 }  // namespace freshet

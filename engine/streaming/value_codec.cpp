@@ -38,8 +38,8 @@ void write_decimal(WireWriter& out, Int128 unscaled, unsigned scale, bool is_key
   for (; is_key && scale > 0 && unscaled % 10 == 0; --scale) unscaled /= 10;
   const auto low = static_cast<int64_t>(unscaled);
   if (scale == 0 && low == unscaled) return write_whole(out, Tag::integer, low);
-  write_whole(out, Tag::decimal, low);
-  out.near(low >> 63, static_cast<int64_t>(unscaled >> 64));
+  write_tag(out, Tag::decimal);
+  write_wide(out, unscaled);
   out.number(scale);
 }
 
@@ -118,13 +118,13 @@ void append_text(std::string_view text, const Type& type, Column& column) {
 }
 
 /// A value of another type than its column's goes by its spelling.
-void append_scalar(ScalarType own, Scalar value, const Type& type, Column& column) {
+void append_converted(ScalarType own, Scalar value, const Type& type, Column& column) {
   if (own.kind == type.kind && own.scale == type.scale &&
       (own.kind != Kind::decimal || fits_digits(value.decimal, type.precision))) {
     return column.append_scalar(value);
   }
   std::string text;
-  freshet::append_scalar(text, own, value);
+  append_scalar(text, own, value);
   append_text(text, type, column);
 }
 
@@ -132,11 +132,11 @@ void read_integer(int64_t value, const Type& type, Column& column) {
   if (is_real(type.kind)) return column.append_scalar({.real = static_cast<double>(value)});
   if (type.kind == Kind::int32 && value == static_cast<int32_t>(value))
     return column.append(static_cast<int32_t>(value));
-  append_scalar({Kind::int64}, {.integer = value}, type, column);
+  append_converted({Kind::int64}, {.integer = value}, type, column);
 }
 
 void read_time(int64_t micros, const Type& type, Column& column) {
-  append_scalar({type.kind == Kind::timestamp_ntz ? type.kind : Kind::timestamp}, {.integer = micros}, type, column);
+  append_converted({type.kind == Kind::timestamp_ntz ? type.kind : Kind::timestamp}, {.integer = micros}, type, column);
 }
 
 void skip_value(WireReader& in) {
@@ -192,21 +192,20 @@ void read_value(WireReader& in, const Type& type, Column& column) {
     case Tag::null:
       return column.append_nulls(1);
     case Tag::boolean:
-      return append_scalar({Kind::boolean}, {.integer = whole()}, type, column);
+      return append_converted({Kind::boolean}, {.integer = whole()}, type, column);
     case Tag::integer:
       return read_integer(whole(), type, column);
     case Tag::real:
-      return append_scalar({is_real(type.kind) ? type.kind : Kind::float64},
-                           {.real = std::bit_cast<double>(in.fixed())}, type, column);
+      return append_converted({is_real(type.kind) ? type.kind : Kind::float64},
+                              {.real = std::bit_cast<double>(in.fixed())}, type, column);
     case Tag::decimal: {
-      const int64_t low = whole();
-      const Int128 unscaled = Int128{static_cast<int64_t>(in.near(low >> 63))} << 64 | static_cast<uint64_t>(low);
+      const Int128 unscaled = read_wide(in);
       const auto scale = static_cast<uint8_t>(in.number());
-      return append_scalar({Kind::decimal, kDecimalDigits, scale}, {.decimal = unscaled}, type, column);
+      return append_converted({Kind::decimal, kDecimalDigits, scale}, {.decimal = unscaled}, type, column);
     }
     case Tag::day:
       if (type.kind == Kind::date || !is_time(type.kind))
-        return append_scalar({Kind::date}, {.integer = whole()}, type, column);
+        return append_converted({Kind::date}, {.integer = whole()}, type, column);
       return read_time(whole() * kMicrosPerDay, type, column);
     case Tag::time:
       return read_time(whole(), type, column);
@@ -220,6 +219,17 @@ void read_value(WireReader& in, const Type& type, Column& column) {
       return read_entries(in, Kind::map, type, column);
   }
   WireReader::fail_malformed();
+}
+
+void write_wide(WireWriter& out, Int128 value) {
+  const auto low = static_cast<int64_t>(value);
+  out.near(0, low);
+  out.near(low >> 63, static_cast<int64_t>(value >> 64));
+}
+
+Int128 read_wide(WireReader& in) {
+  const auto low = static_cast<int64_t>(in.near(0));
+  return Int128{static_cast<int64_t>(in.near(low >> 63))} << 64 | static_cast<uint64_t>(low);
 }
 
 bool are_comparable(const Type& left, const Type& right) {

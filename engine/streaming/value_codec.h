@@ -25,6 +25,10 @@ inline void write_keys(WireWriter& out, const Type& type, std::span<const Column
 /// Appends what either wrote. Throws if the value does not survive `type`.
 void read_value(WireReader& in, const Type& type, Column& column);
 
+/// Short for one that fits 64 bits.
+void write_wide(WireWriter& out, Int128 value);
+Int128 read_wide(WireReader& in);
+
 bool are_comparable(const Type& left, const Type& right);
 
 }  // namespace freshet

@@ -31,8 +31,8 @@ void WindowRows::check(const Window& window, const Totals& totals, uint32_t numb
     const auto keys = type_.fields.begin() + kFirstKey;
     fail(
         "{} overflows {} for the group {} in the window from {} to {}, so nothing of this batch was stored; take the "
-        "file "
-        "with the wrong value away, give the column a wider type with --hints, or sum a cast of it into a new table",
+        "file with the wrong value away, give the column a wider type with --hints, or sum a cast of it into a new "
+        "table",
         printable(plan_.aggregates[index].text), type_text(keys[plan_.keys + index].type),
         key_text(window.group, Type::structure({keys, keys + plan_.keys})), time_text(window.begin_us),
         time_text(window.end_us));

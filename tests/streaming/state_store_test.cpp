@@ -65,6 +65,15 @@ using Key = std::pair<std::string, std::string>;
 using Value = std::pair<std::string, int64_t>;
 using Entries = std::vector<std::pair<Key, Value>>;
 
+std::optional<Value> stored(StateStore& store, StateKey key) {
+  std::optional<Value> found;
+  store.update({&key, 1}, [&](size_t, std::optional<StateValue> held) {
+    if (held) found.emplace(held->bytes, held->expiry);
+    return std::nullopt;
+  });
+  return found;
+}
+
 struct Model {
   std::map<Key, Value> entries;
   int64_t time = std::numeric_limits<int64_t>::min();
@@ -132,7 +141,7 @@ class Trial {
       store().erase(view);
       model_.entries.erase(chosen);
     } else if (kind < 8) {
-      EXPECT_EQ(copy(store().get(view)), held(chosen));
+      EXPECT_EQ(stored(store(), view), held(chosen));
     } else if (kind == 8) {
       scan(chosen.first, below(2) == 0 ? "" : chosen.second, below(2) == 0 ? "" : text(below(60)));
     } else {
@@ -267,8 +276,8 @@ TEST(StateStore, AWarmFolderSparesReadingTheLog) {
   site.commit();
   site.storage->remove(first);
   site.reopen();
-  EXPECT_EQ(site.store->get({"3"})->bytes[0], 'b');
-  EXPECT_EQ(site.store->get({"19999"})->bytes[0], 'a');
+  EXPECT_EQ(stored(*site.store, {"3"})->first[0], 'b');
+  EXPECT_EQ(stored(*site.store, {"19999"})->first[0], 'a');
 
   site.store.reset();
   fs::remove_all(site.folder / "cache");
@@ -286,7 +295,7 @@ TEST(StateStore, ShortRunsLeaveFewFilesInTheFolder) {
   const auto is_table = [](const fs::directory_entry& file) { return file.path().extension() == ".sst"; };
   EXPECT_LE(std::ranges::count_if(fs::directory_iterator(site.folder / "cache"), is_table), 12);
   for (uint64_t run = 0; run < 50; ++run) {
-    EXPECT_EQ(site.store->get({std::to_string(run * 700)})->bytes[0], 'a' + (run + 1) % 26);
+    EXPECT_EQ(stored(*site.store, {std::to_string(run * 700)})->first[0], 'a' + (run + 1) % 26);
   }
 }
 
@@ -306,8 +315,8 @@ TEST(StateStore, ACopyThatWentItsOwnWayIgnoresTheFolder) {
   site.commit();
   site.store.reset();
   StateStore copy(*storage, {"flow", site.folder / "cache", kTinyMemory}, saved.bytes);
-  EXPECT_EQ(copy.get({"7"})->bytes, "the copy's");
-  EXPECT_EQ(copy.get({"8"})->bytes[0], 'a');
+  EXPECT_EQ(stored(copy, {"7"})->first, "the copy's");
+  EXPECT_EQ(stored(copy, {"8"})->first[0], 'a');
 }
 
 TEST(StateStore, AFolderThatCannotBeMadeIsNoFault) {
@@ -316,7 +325,7 @@ TEST(StateStore, AFolderThatCannotBeMadeIsNoFault) {
   site.fill(0, 1000);
   site.commit();
   site.reopen();
-  EXPECT_EQ(site.store->get({"0"})->bytes[0], 'a');
+  EXPECT_EQ(stored(*site.store, {"0"})->first[0], 'a');
 }
 
 TEST(StateStore, DamageAndNewerFormatsAreRefusedByName) {

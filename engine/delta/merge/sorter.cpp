@@ -38,7 +38,7 @@ Record record_at(const char* at) {
 }
 
 /// The first bytes of a padded key as a number, with zeros past its end.
-uint64_t word_of(const char* key, ptrdiff_t size) {
+uint64_t leading_word(const char* key, ptrdiff_t size) {
   if (size <= 0) return 0;
   uint64_t word = 0;
   std::memcpy(&word, key, sizeof word);
@@ -92,7 +92,7 @@ void Sorter::Feed::add(std::string_view key, std::string_view value) {
   records_.append(key);
   records_.append(value);
   const char* copy = records_.data() + offset + sizeof(Sizes);
-  const Entry entry{{word_of(copy, std::ssize(key)), word_of(copy + 8, std::ssize(key) - 8)}, offset};
+  const Entry entry{{leading_word(copy, std::ssize(key)), leading_word(copy + 8, std::ssize(key) - 8)}, offset};
   is_sorted_ = is_sorted_ && (entries_.empty() || !is_before(entry, entries_.back()));
   entries_.push_back(entry);
   const size_t limit = std::clamp(std::bit_floor(fed_bytes_ / kRunsOfLeastBytes), kLeastFeedBytes, kMostFeedBytes);
@@ -205,6 +205,6 @@ void Sorter::Cursor::next() {
 
 void append_key_number(Buffer& key, uint64_t number) { key.push(std::byteswap(number)); }
 
-uint64_t last_key_number(std::string_view key) { return word_of(&key[key.size() - sizeof(uint64_t)], 8); }
+uint64_t last_key_number(std::string_view key) { return leading_word(&key[key.size() - sizeof(uint64_t)], 8); }
 
 }  // namespace freshet

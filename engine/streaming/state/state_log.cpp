@@ -16,7 +16,7 @@ namespace freshet {
 namespace {
 
 constexpr std::string_view kMagic = "FRESHET-STATE";
-constexpr uint8_t kFormatVersion = 1;
+constexpr uint8_t kFileFormat = 1;
 constexpr uint64_t kFileHeadBytes = kMagic.size() + 1;
 constexpr uint64_t kBlockHeadBytes = 2 * sizeof(uint64_t);
 constexpr std::string_view kSuffix = ".changes";
@@ -45,7 +45,7 @@ class StateLog::Reader {
     if (offset_ > kFileHeadBytes) return;
     offset_ = 0;
     const std::string_view head = take(kFileHeadBytes);
-    if (!head.starts_with(kMagic) || head.back() != kFormatVersion) fail_damaged("is damaged at its start");
+    if (!head.starts_with(kMagic) || head.back() != kFileFormat) fail_damaged("is damaged at its start");
   }
 
   bool next() {
@@ -170,7 +170,7 @@ void StateLog::append_block(std::string_view body, uint64_t serial) {
     file_.start = file_.end = kFileHeadBytes;
     output_ = storage_.create(path_of(file_));
     unwritten_.raw(kMagic);
-    unwritten_.number(kFormatVersion);
+    unwritten_.number(kFileFormat);
   }
   unwritten_.fixed(body.size());
   unwritten_.fixed(checksum(body));

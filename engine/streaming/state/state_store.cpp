@@ -15,7 +15,7 @@
 namespace freshet {
 namespace {
 
-constexpr uint64_t kFormatVersion = 1;
+constexpr uint64_t kSavedFormat = 1;
 constexpr uint64_t kMostEntryBytes = kGiB;
 /// Keys are searched for, and memory is checked, this many at a time.
 constexpr size_t kStrideKeys = 512;
@@ -38,7 +38,7 @@ struct Summary {
 
 std::string write_saved(const Summary& summary, const StateLog& log) {
   WireWriter out;
-  out.number(kFormatVersion);
+  out.number(kSavedFormat);
   for (const ManifestMark& mark : {summary.mark, summary.cache_mark}) {
     out.number(mark.version);
     out.fixed(mark.checksum);
@@ -53,10 +53,7 @@ std::string write_saved(const Summary& summary, const StateLog& log) {
 Summary read_saved(std::string_view saved, const Storage& storage, StateLog& log) {
   if (saved.empty()) return {};
   WireReader in(saved);
-  if (const uint64_t format = in.number(); format != kFormatVersion) {
-    fail("the stream's state in {} has format {}, and this Freshet reads format {}; use a newer Freshet",
-         printable(storage.location()), format, kFormatVersion);
-  }
+  in.check_format(kSavedFormat, "the stream's state in " + printable(storage.location()));
   const auto mark = [&] { return ManifestMark{static_cast<int64_t>(in.number()), in.fixed()}; };
   int64_t base = 0;
   const Summary summary = {mark(), mark(), in.number(), in.number(), in.number(), read_deadline(in, base)};
@@ -120,8 +117,6 @@ class StateStore::State {
   }
 
   void put(StateKey key, StateValue value, bool absent) {
-    // It may be a view that `get` gave.
-    value.bytes = own_value.assign(value.bytes);
     visit({&key, 1}, absent, [&](size_t, Held& held) { put(held, value); });
     layers.make_room(summary.keys);
   }
@@ -169,7 +164,6 @@ class StateStore::State {
   WireWriter encoded;
   std::vector<size_t> ends;
   std::vector<std::string_view> views;
-  std::string own_value;
 };
 
 StateStore::StateStore(Storage& storage, StateSettings settings, std::string_view saved)
@@ -181,12 +175,6 @@ StateStore::~StateStore() {
 
 uint64_t StateStore::keys() const { return state_->summary.keys; }
 uint64_t StateStore::bytes() const { return state_->summary.bytes; }
-
-std::optional<StateValue> StateStore::get(StateKey key) {
-  std::optional<StateValue> value;
-  state_->visit({&key, 1}, false, [&](size_t, State::Held& held) { value = state_->live_value(held); });
-  return value;
-}
 
 void StateStore::put(StateKey key, StateValue value) { state_->put(key, value, false); }
 void StateStore::insert(StateKey key, StateValue value) { state_->put(key, value, true); }

@@ -55,7 +55,7 @@ struct StateSettings {
 /// operators share one store by starting their groups with a byte of their own.
 ///
 /// One thread uses it at a time, and never from inside one of its own callbacks. Views that it hands out last until the
-/// callback returns, or until the next call. To abandon a batch, also after any throw, destroy the store and open
+/// callback returns. To abandon a batch, also after any throw, destroy the store and open
 /// another from the last committed bookmark.
 class StateStore {
  public:
@@ -66,7 +66,6 @@ class StateStore {
   /// Leaves a large committed state in the cache folder, so that the next run need not read it.
   ~StateStore();
 
-  std::optional<StateValue> get(StateKey key);
   void put(StateKey key, StateValue value);
   /// `put` for a key that the caller knows to be absent, such as one with a serial number. Spares the search.
   void insert(StateKey key, StateValue value);
