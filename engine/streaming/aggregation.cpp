@@ -70,7 +70,8 @@ class Aggregation final : public Operator {
 
     const Budget& budget = state_.budget();
     const bool are_few = partials_.count() < kFewPartials;
-    MergeSite site{windows_, values_, late_us_, closing_us, budget.thread_bytes / 2, are_few, state_.store()};
+    MergeSite site{
+        windows_, values_, late_us_, closing_us, budget.thread_bytes / 2, are_few, SharedStore(state_.store())};
     std::atomic<size_t> next_partition = 0;
     std::atomic<bool> has_overflowed = false;
     run_workers(are_few ? 1 : budget.threads, [&](unsigned) {

@@ -68,13 +68,13 @@ class FixedWindows final : public WindowMerge {
     std::vector<StateKey> keys;
     keys.reserve(numbers.size());
     for (const uint32_t number : numbers) keys.push_back({index_.key(number)});
-    const std::scoped_lock lock(site_.mutex);
-    site_.store.update(keys, [&](size_t index, std::optional<StateValue> held) {
+    const auto merged = [&](size_t index, std::optional<StateValue> held) {
       if (held) totals_.merge(numbers[index], held->bytes);
       const WindowRows::Window window = window_of(rules_, keys[index].group);
       rows_.check(window, totals_, numbers[index]);
       return StateValue{totals_.written(numbers[index]), window.end_us};
-    });
+    };
+    site_.store.use([&](StateStore& shared) { shared.update(keys, merged); });
   }
 
   MergeSite& site_;

@@ -118,8 +118,14 @@ class Join final : public Operator {
     std::array<Buckets, 2> rows = {{{scratch_, count}, {scratch_, count}}};
     for (const size_t side : {kLeft, kRight}) deal(side, rows[side], threads);
 
-    JoinBatch batch{sides_,         rows,           settings_.keeps_unmatched,   closing_us,
-                    progress_.stop, state_.store(), mark_.batches << kSerialBits};
+    JoinBatch batch{.sides = sides_,
+                    .rows = rows,
+                    .keeps_unmatched = settings_.keeps_unmatched,
+                    .closing_us = closing_us,
+                    .stop = progress_.stop,
+                    .has_stored_rows = state_.store().keys() > 0,
+                    .store = SharedStore(state_.store()),
+                    .serial = mark_.batches << kSerialBits};
     std::atomic<size_t> next = 0;
     std::atomic<size_t> joined = 0;
     run_workers(threads, [&](unsigned) {

@@ -70,17 +70,6 @@ void Joiner::for_each_piece(size_t side, size_t bucket, const std::function<void
   }
 }
 
-void Joiner::with_store(const std::function<void(StateStore&)>& work) {
-  const std::scoped_lock lock(batch_.mutex);
-  if (batch_.failure) std::rethrow_exception(batch_.failure);
-  try {
-    work(batch_.store);
-  } catch (...) {
-    batch_.failure = std::current_exception();
-    throw;
-  }
-}
-
 void Joiner::join(size_t bucket) {
   matched_ = {};
   match_new(bucket);
@@ -117,7 +106,7 @@ void Joiner::match_stored(size_t side, Rows rows, Marks matched) {
     return row.time_us + batch_.sides[side].least_us <= batch_.sides[1 - side].stored_until_us;
   };
   if (std::ranges::none_of(rows, is_in_reach)) return;
-  with_store([&](StateStore& store) {
+  batch_.store.use([&](StateStore& store) {
     for (size_t index = 0; index < rows.size(); ++index) {
       if (is_in_reach(rows[index]) && match_stored(store, side, rows[index])) matched[index] = kMatched;
     }
@@ -155,7 +144,7 @@ void Joiner::keep(size_t side, Rows rows, Marks matched) {
     end_row();
   }
   if (std::ranges::none_of(rows, stays)) return;
-  with_store([&](StateStore& store) {
+  batch_.store.use([&](StateStore& store) {
     for (size_t index = 0; index < rows.size(); ++index) {
       const KeyedRow& row = rows[index];
       if (!stays(row)) continue;
@@ -167,11 +156,12 @@ void Joiner::keep(size_t side, Rows rows, Marks matched) {
 }
 
 void Joiner::expire() {
-  batch_.store.expire(batch_.closing_us, [&](StateKey key, StateValue value) {
+  const auto write_unmatched = [&](StateKey key, StateValue value) {
     if (!batch_.keeps_unmatched || key.group.front() != kSideTags[kLeft] || value.bytes.front() == kMatched) return;
     put_side(kLeft, value.bytes.substr(1));
     end_row();
-  });
+  };
+  batch_.store.use([&](StateStore& store) { store.expire(batch_.closing_us, write_unmatched); });
 }
 
 void Joiner::finish() {

@@ -2,15 +2,13 @@
 
 #include <array>
 #include <atomic>
-#include <exception>
 #include <functional>
-#include <mutex>
 #include <string>
 #include <vector>
 
 #include "engine/streaming/buckets.h"
 #include "engine/streaming/result.h"
-#include "engine/streaming/state/state_store.h"
+#include "engine/streaming/state/shared_store.h"
 
 namespace freshet {
 
@@ -42,14 +40,10 @@ struct JoinBatch {
   int64_t closing_us;
   const std::atomic<bool>& stop;
 
-  StateStore& store;
-  /// For the next row that is stored.
+  bool has_stored_rows;
+  SharedStore store;
+  /// For the next row that is stored. Only the store's user touches it.
   uint64_t serial;
-  const bool has_stored_rows = store.keys() > 0;
-  /// What was thrown while the store was in use, after which it may not be used again.
-  std::exception_ptr failure;
-  /// Guards the store, the serial and the failure.
-  std::mutex mutex;
 };
 
 /// Joins buckets, on one thread.
@@ -68,7 +62,6 @@ class Joiner {
   using Rows = std::span<const KeyedRow>;
   using Marks = std::span<uint8_t>;
   void for_each_piece(size_t side, size_t bucket, const std::function<void(Rows, Marks)>& take);
-  void with_store(const std::function<void(StateStore&)>& work);
 
   void match_new(size_t bucket);
   void match_stored(size_t side, Rows rows, Marks matched);

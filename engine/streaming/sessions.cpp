@@ -27,7 +27,7 @@ class Sessions final : public WindowMerge {
           std::find_if(first, pieces_.end(), [&](const Partial& piece) { return piece.group != first->group; });
       key_.assign(1, kSessionTag).append(first->group);
       group_.assign(first, last);
-      take_stored({first, last});
+      site_.store.use([&](StateStore& shared) { take_stored(shared, {first, last}); });
       join_up(is_complete);
       first = last;
     }
@@ -44,17 +44,16 @@ class Sessions final : public WindowMerge {
   }
 
   /// Moves the stored sessions that one of the group's pieces touches to `group_`.
-  void take_stored(std::span<const Partial> pieces) {
-    const std::scoped_lock lock(site_.mutex);
+  void take_stored(StateStore& shared, std::span<const Partial> pieces) {
     auto next = pieces.begin();
-    site_.store.scan(key_, TimeItem(next->begin_us).time_only(), {}, [&](StateKey key, StateValue value) {
+    shared.scan(key_, TimeItem(next->begin_us).time_only(), {}, [&](StateKey key, StateValue value) {
       const Partial held = stored_session(key, value);
       while (next != pieces.end() && next->end_us < held.begin_us) ++next;
       if (next == pieces.end() || next->begin_us > held.end_us) return;
       group_.push_back({next->group, held.begin_us, held.end_us, copy(held.totals)});
     });
     for (const Partial& held : std::span(group_).subspan(pieces.size())) {
-      site_.store.erase({key_, TimeItem(held.end_us).time_only()});
+      shared.erase({key_, TimeItem(held.end_us).time_only()});
     }
     std::ranges::inplace_merge(group_, group_.begin() + std::ssize(pieces), {}, &Partial::begin_us);
   }
@@ -78,8 +77,9 @@ class Sessions final : public WindowMerge {
     value_.clear();
     value_.number(session.end_us - session.begin_us);
     value_.text(totals_.written(0));
-    const std::scoped_lock lock(site_.mutex);
-    site_.store.insert({key_, TimeItem(session.end_us).time_only()}, {value_.view(), session.end_us});
+    site_.store.use([&](StateStore& shared) {
+      shared.insert({key_, TimeItem(session.end_us).time_only()}, {value_.view(), session.end_us});
+    });
   }
 
   MergeSite& site_;

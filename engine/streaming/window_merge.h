@@ -1,10 +1,9 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 
 #include "engine/streaming/partials.h"
-#include "engine/streaming/state/state_store.h"
+#include "engine/streaming/state/shared_store.h"
 #include "engine/streaming/window_rows.h"
 
 namespace freshet {
@@ -24,9 +23,7 @@ struct MergeSite {
   size_t memory_bytes;
   /// Whether closed windows are worth putting in order.
   bool sorts;
-  StateStore& store;
-  /// Guards the store.
-  std::mutex mutex;
+  SharedStore store;
 };
 
 /// Merges partials into windows, on one thread. A window that closes becomes a row without touching the store, whose

@@ -7,6 +7,7 @@
 #include <map>
 #include <random>
 
+#include "engine/streaming/state/shared_store.h"
 #include "tests/io/scratch_folder.h"
 
 namespace freshet {
@@ -326,6 +327,15 @@ TEST(StateStore, AFolderThatCannotBeMadeIsNoFault) {
   site.commit();
   site.reopen();
   EXPECT_EQ(stored(*site.store, {"0"})->first[0], 'a');
+}
+
+TEST(SharedStore, IsNotUsedAgainOnceItsLogCouldNotBeWritten) {
+  Site site(kTinyMemory);
+  site.folder.put("table/flow/state", "a file");
+  SharedStore shared(*site.store);
+  EXPECT_THAT([&] { shared.use([&](StateStore&) { site.fill(0, 1000); }); },
+              ThrowsMessage<Error>(HasSubstr("flow/state")));
+  EXPECT_THAT([&] { shared.use([](StateStore&) { FAIL(); }); }, ThrowsMessage<Error>(HasSubstr("flow/state")));
 }
 
 TEST(StateStore, DamageAndNewerFormatsAreRefusedByName) {
