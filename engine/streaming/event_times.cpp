@@ -60,4 +60,19 @@ std::optional<int64_t> EventTimes::spelled_by(std::string_view text) const {
   return reads(cut_to_micros(text)) || reads(text) ? std::optional(value.integer) : std::nullopt;
 }
 
+TimeTexts EventTimes::survey(const Column& times) const {
+  constexpr uint32_t kTimes =
+      Traits::date | Traits::local_time | Traits::zoned_time | Traits::number_or_date | Traits::number_or_time;
+  TimeTexts texts;
+  if (times.kind != Kind::string) return texts;
+  for (size_t row = 0; row < times.length && !texts.traits.has_any(Traits::text); ++row) {
+    if (!times.is_valid(row) || trim(times.text(row)).empty()) continue;
+    const Traits traits = reader_.classify(times.text(row), Origin::field);
+    // One with nanoseconds is a time, though only text holds it.
+    const bool is_junk = !traits.has_any(kTimes) && !spelled_by(times.text(row));
+    is_junk ? void(texts.has_junk = true) : texts.traits.merge(traits);
+  }
+  return texts;
+}
+
 }  // namespace freshet

@@ -9,6 +9,17 @@
 
 namespace freshet {
 
+/// What the texts in a column of event times say about the type that it would have without its junk.
+struct TimeTexts {
+  Traits traits;
+  bool has_junk = false;
+
+  void merge(const TimeTexts& other) {
+    traits.merge(other.traits);
+    has_junk |= other.has_junk;
+  }
+};
+
 /// Makes microseconds since 1970 of the values of an event time. Immutable.
 class EventTimes {
  public:
@@ -23,6 +34,7 @@ class EventTimes {
   std::optional<int64_t> at(const Column& times, size_t row) const;
   /// As in Spark, digits past the microseconds are dropped.
   std::optional<int64_t> spelled_by(std::string_view text) const;
+  TimeTexts survey(const Column& times) const;
 
  private:
   ValueReader reader_;

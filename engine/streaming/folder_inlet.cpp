@@ -42,8 +42,10 @@ class Folder : public FolderInlet {
     job.rules = stream_row_rules(settings(), rules, mark.schema, roomier_);
     job.patient = patient_;
     intake->bad.emplace(flow().storage(), TableLayout(), bad_folder_for(settings(), ledger()), job);
+    ScreenRules screen = rules;
+    screen.surveys_times = !mark.is_seen;
     Execution& execution = intake->execution =
-        execute_screened(job, rules, target, *intake->bad, intake->counts, flow().progress());
+        execute_screened(job, std::move(screen), target, *intake->bad, intake->counts, flow().progress());
     if (widens(roomier_types(settings(), rules, keys, intake->counts))) return nullptr;
 
     if (rules.values) {

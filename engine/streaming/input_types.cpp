@@ -37,6 +37,24 @@ ScalarType roomier_type(Kind was, Traits misfits, bool is_key) {
   return {was == Kind::date && misfits.has_any(Traits::local_time) ? Kind::timestamp_ntz : Kind::null};
 }
 
+/// Empty unless it is a column, or a field in one.
+std::vector<std::string> column_path(const Expression& value) {
+  if (value.form == Expression::Form::column) return {value.text};
+  if (value.form != Expression::Form::field) return {};
+  std::vector<std::string> path = column_path(value.arguments.front());
+  if (!path.empty()) path.push_back(value.text);
+  return path;
+}
+
+std::optional<Hint> time_without_junk(const SchemaSettings& asked, const ScreenRules& screen, const TimeTexts& texts) {
+  if (!texts.has_junk || !asked.infer_types || asked.leaves_as_strings) return std::nullopt;
+  const std::vector<std::string> path = column_path(screen.time->expression);
+  const ScalarType type = infer_type(texts.traits);
+  // A filter that reads the column may be there to drop the junk.
+  if (path.empty() || !is_time(type.kind) || screen.filter_uses().reads(path)) return std::nullopt;
+  return Hint{path, Type::of(type)};
+}
+
 }  // namespace
 
 RowRules stream_row_rules(const LoadSettings& settings, const ScreenRules& screen, Type stored,
@@ -46,6 +64,9 @@ RowRules stream_row_rules(const LoadSettings& settings, const ScreenRules& scree
     stored = retyped(std::move(stored), given_types(settings.schema));
   RowRules rules = input_rules(settings, retyped(std::move(stored), roomier));
   SchemaRules& schema = rules.schema;
+  for (const Hint& hint : roomier) {
+    if (!has_column(schema.base, hint.path)) schema.hints.push_back(hint);
+  }
   ColumnUses uses = screen.uses();
   const auto leave_out = [&](std::string& own) {
     if (own.empty() || uses.find(own) != nullptr) return;
@@ -75,15 +96,16 @@ RowRules stream_row_rules(const LoadSettings& settings, const ScreenRules& scree
 std::vector<Hint> roomier_types(const LoadSettings& settings, const ScreenRules& screen, const ColumnUses& keys,
                                 const ScreenCounts& counts) {
   const ColumnUses uses = screen.uses();
-  const std::vector<Hint> given = given_types(settings.schema);
   std::vector<Hint> roomier;
   for (const auto& [path, misfits] : counts.misfits) {
-    const auto names_it = [&](const Hint& hint) {
-      return std::ranges::equal(hint.path, path, {}, column_key, column_key);
-    };
-    if (!uses.reads(path) || std::ranges::any_of(given, names_it)) continue;
     const ScalarType wanted = roomier_type(misfits.column_type.kind, misfits.traits, keys.reads(path));
-    if (wanted.kind != Kind::null) roomier.push_back({path, Type::of(wanted)});
+    if (uses.reads(path) && wanted.kind != Kind::null) roomier.push_back({path, Type::of(wanted)});
+  }
+  if (auto time = time_without_junk(settings.schema, screen, counts.time_texts)) roomier.push_back(std::move(*time));
+  for (const Hint& given : given_types(settings.schema)) {
+    std::erase_if(roomier, [&](const Hint& hint) {
+      return std::ranges::equal(hint.path, given.path, {}, column_key, column_key);
+    });
   }
   return roomier;
 }

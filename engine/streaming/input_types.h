@@ -13,7 +13,8 @@ RowRules stream_row_rules(const LoadSettings& settings, const ScreenRules& scree
                           std::span<const Hint> roomier);
 
 /// Types for the inferred columns that are read, and whose values did not fit only because earlier ones were whole
-/// numbers of 64 bits, had no time of day, or named no zone. No column of `keys` becomes a double.
+/// numbers of 64 bits, had no time of day, or named no zone. No column of `keys` becomes a double. And one for a
+/// new column of event times that is text only because of junk, such as a row of totals.
 std::vector<Hint> roomier_types(const LoadSettings& settings, const ScreenRules& screen, const ColumnUses& keys,
                                 const ScreenCounts& counts);
 

@@ -95,7 +95,7 @@ class LoadStage final : public BatchStage {
 
     fates_ = {.read = counts.read, .late = counts.late};
     if (request_.has_state()) {
-      state_.note_read(0, counts, screen.types().keys);
+      state_.note_read(0, counts, screen.types().keys, is_last);
       StateStore& store = state_.store();
       fates_.duplicate = spool.drop_repeats(store, dedupe_delay_us(request_.stream), flow.progress());
       say_misfit_keys(rules, counts, flow.progress());

@@ -1,5 +1,8 @@
 #include "engine/streaming/operand.h"
 
+#include "engine/base/text.h"
+#include "engine/streaming/definition.h"
+
 namespace freshet {
 
 Operand::Operand(const Clause& clause, const Type& input, const Binding& binding) : flag_(clause.flag) {
@@ -8,6 +11,9 @@ Operand::Operand(const Clause& clause, const Type& input, const Binding& binding
     found != nullptr ? void(type_ = *found) : bind(clause.expression, input, binding);
     if (clause.is_number && type_.kind == Kind::string && !type_.untyped) {
       bind({Expression::Form::cast, "cast", {clause.expression}, Type::of(Kind::float64)}, input, binding);
+      advice_ =
+          formatted("; {0} is text that is read as a number, so take any unit off it, as by replace({0}, 'kg', '')",
+                    excerpt(spelled(clause.expression)));
     }
   } catch (const PlacedError& error) {
     fail_at(error.offset(), "{}: {}", flag_, error.what());
@@ -31,7 +37,11 @@ void Operand::bind(const Expression& expression, const Type& input, const Bindin
 }
 
 const Column& Operand::evaluate(const Column& chunk, std::deque<Evaluation>& computed) const {
-  if (evaluator_) return computed.emplace_back(evaluator_->evaluate(chunk)).values;
+  if (evaluator_) {
+    Evaluation& result = computed.emplace_back(evaluator_->evaluate(chunk));
+    for (RowFault& fault : result.faults) fault.reason += advice_;
+    return result.values;
+  }
   const Column* column = &chunk;
   for (const size_t index : path_) column = &column->children[index];
   return *column;

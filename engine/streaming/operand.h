@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -42,6 +43,8 @@ class Operand {
   std::vector<size_t> path_;
   std::unique_ptr<Evaluator> evaluator_;
   std::vector<Type> reads_;
+  /// Follows the reason of each fault.
+  std::string advice_;
 };
 
 }  // namespace freshet

@@ -189,6 +189,7 @@ class Screen::Passage {
 
   void take_times(const Column& times) {
     if (take_plain_times(times)) return;
+    if (rules_.surveys_times) verdict_.time_texts = screen_.times_->survey(times);
     size_t kept = 0;
     for (Event event : events_) {
       const auto text = rescued_times_.find(event.row);

@@ -26,6 +26,8 @@ struct ScreenRules {
   std::optional<Clause> time;
   /// For a time that is text, or has no zone.
   ValueSettings spellings;
+  /// Whether a Verdict gets its `time_texts`.
+  bool surveys_times = false;
   /// Earlier rows are late, under this watermark.
   int64_t earliest_us = INT64_MIN;
   int64_t watermark_us = 0;
@@ -68,6 +70,8 @@ class Screen {
     std::string misread_reason;
     /// The latest time among the rows that went on.
     int64_t latest_us = INT64_MIN;
+    /// Of all rows, also those that were filtered.
+    TimeTexts time_texts;
   };
   /// `spans` covers the rows of the sealed `chunk`, which is the same afterwards.
   Verdict pass(Column& chunk, std::span<const Span> spans, const std::function<void(const EventChunk&)>& take) const;

@@ -76,7 +76,7 @@ class Screening final : public Destination {
 }  // namespace
 
 void ScreenCounts::add(size_t rows, const Screen::Verdict& verdict) {
-  merge({rows, verdict.late, verdict.latest_us, verdict.misread, verdict.misread_reason});
+  merge({rows, verdict.late, verdict.latest_us, verdict.misread, verdict.misread_reason, verdict.time_texts});
 }
 
 void ScreenCounts::merge(const ScreenCounts& other) {
@@ -85,6 +85,7 @@ void ScreenCounts::merge(const ScreenCounts& other) {
   misread += other.misread;
   if (misread_reason.empty()) misread_reason = other.misread_reason;
   latest_us = std::max(latest_us, other.latest_us);
+  time_texts.merge(other.time_texts);
   for (const auto& [path, more] : other.misfits) misfits[path].merge(more);
 }
 

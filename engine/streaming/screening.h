@@ -13,6 +13,7 @@ struct ScreenCounts {
   /// As in a Verdict, with the reason of one.
   uint64_t misread = 0;
   std::string misread_reason;
+  TimeTexts time_texts;
   /// With those of the rows that it refused.
   std::map<std::vector<std::string>, Misfits> misfits;
 

@@ -35,7 +35,7 @@ class Attempt {
   std::optional<std::vector<BatchResult>> run(bool is_last) {
     // Read and screen.
     for (size_t side = 0; side < inlets_.size(); ++side) {
-      if (!read(side)) return std::nullopt;
+      if (!read(side, is_last)) return std::nullopt;
     }
     const auto any = [&](auto has) {
       return std::ranges::any_of(intakes_, [&](const auto& intake) { return has(*intake); });
@@ -65,7 +65,7 @@ class Attempt {
     return uses;
   }
 
-  bool read(size_t side) {
+  bool read(size_t side, bool is_last) {
     Inlet& inlet = *inlets_[side];
     const ScreenRules rules = operator_->rules(side);
     std::unique_ptr<Intake> intake = inlet.read(rules, key_uses(rules), operator_->target(side), mark_.inputs[side]);
@@ -73,7 +73,7 @@ class Attempt {
     const Execution& execution = intake->execution;
     if (intake->known) check_names(rules, *intake->known);
     if (intake->bad) check_batch(inlet.settings(), intake->job, execution, 0);
-    state_.note_read(side, intake->counts, operator_->bind(side, Screen(rules, execution.plan.type, true)));
+    state_.note_read(side, intake->counts, operator_->bind(side, Screen(rules, execution.plan.type, true)), is_last);
 
     BatchNote& note = notes_.emplace_back(note_of(BatchKind::stream, execution));
     note.files = intake->files;

@@ -23,10 +23,11 @@ std::function<bool(const std::string&)> wanted_columns(const StreamRequest& requ
       [uses](const std::string& name) { return uses.find(name) != nullptr || uses.find("lookup_" + name) != nullptr; };
 }
 
-/// A stream cannot read a file twice, so a mistake in its flags must not make bad records of the whole backlog.
-void check_first_rows(const ScreenCounts& counts) {
+/// A stream cannot read a file twice, so a mistake in its flags must not make bad records of the whole backlog. A few
+/// may be strays, unless they are all that the run will see.
+void check_first_rows(const ScreenCounts& counts, bool are_all) {
   constexpr uint64_t kManyRows = 20;
-  if (counts.latest_us != INT64_MIN || counts.misread < kManyRows) return;
+  if (counts.latest_us != INT64_MIN || counts.misread < (are_all ? 1 : kManyRows)) return;
   fail(
       "not one of the stream's first {} can be used, so nothing was stored; mend the flags, or take these files away. "
       "One is: {}",
@@ -104,9 +105,9 @@ ScreenRules StreamState::rules_for(size_t side) const {
   return rules;
 }
 
-void StreamState::note_read(size_t side, const ScreenCounts& counts, Type keys) {
+void StreamState::note_read(size_t side, const ScreenCounts& counts, Type keys, bool is_last) {
   InputMark& input = mark_.inputs[side];
-  if (request_.stream.time && input.latest_us == 0) check_first_rows(counts);
+  if (request_.stream.time && input.latest_us == 0) check_first_rows(counts, is_last && !request_.follows);
   input.latest_us = std::max(input.latest_us, counts.latest_us);
   mark_.late_rows += counts.late;
   for (size_t index = 0; index < keys.fields.size(); ++index) {

@@ -34,8 +34,8 @@ class StreamState {
   /// The rules for a source's rows, with its time. Under them a row is late unless it is after the watermark.
   ScreenRules rules_for(size_t side) const;
   /// Notes what a batch read of a source. `keys` are those that state is kept by; throws if they no longer match it,
-  /// or if the source's first rows are all bad.
-  void note_read(size_t side, const ScreenCounts& counts, Type keys);
+  /// or if the source's first rows are all bad. `is_last` says that nothing more waits.
+  void note_read(size_t side, const ScreenCounts& counts, Type keys, bool is_last);
 
   /// Writes the batch's changes, for a commit with the result.
   Bookmark save();

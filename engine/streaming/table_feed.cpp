@@ -1,6 +1,7 @@
 #include "engine/streaming/table_feed.h"
 
 #include <algorithm>
+#include <map>
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
@@ -15,6 +16,8 @@ namespace freshet {
 namespace {
 
 constexpr std::string_view kStartAgain = "start the stream again in a new table";
+/// How far ahead of a batch the log is read only to count its files.
+constexpr int64_t kCommitsCounted = 100;
 
 /// What one commit means for a stream.
 struct SourceCommit {
@@ -26,6 +29,21 @@ struct SourceCommit {
   /// Whether it does more than add rows.
   bool changes_rows = false;
 };
+
+SourceCommit parse_commit(const Storage& storage, int64_t version, std::string_view lines) {
+  Actions actions;
+  parse_actions(lines, storage, commit_path(version), FileActions::keep, actions);
+  SourceCommit commit{.version = version, .checksum = checksum(lines), .operation = actions.info.operation};
+  // A RESTORE may repeat old actions as they were, and one that only adds files brings their rows a second time.
+  const bool restores = commit.operation == "RESTORE";
+  for (FileAction& action : actions.files) {
+    if (!action.changes_data && !restores) continue;
+    commit.changes_rows = commit.changes_rows || action.removes || restores;
+    std::string().swap(action.file.statistics);
+    if (!action.removes) commit.added.push_back(std::move(action.file));
+  }
+  return commit;
+}
 
 /// A source may be a single file.
 bool folder_has(const std::string& location, bool (*test)(const Storage&)) {
@@ -52,20 +70,32 @@ class TableFeed::State {
   const SourceCommit* commit_at(int64_t version) {
     const std::optional<std::string> lines = storage->read(commit_path(version));
     if (!lines) return nullptr;
-    const uint64_t sum = checksum(*lines);
-    if (commit.version == version && commit.checksum == sum) return &commit;
-    Actions actions;
-    parse_actions(*lines, *storage, commit_path(version), FileActions::keep, actions);
-    commit = {.version = version, .checksum = sum, .operation = actions.info.operation};
-    // A RESTORE may repeat old actions as they were, and one that only adds files brings their rows a second time.
-    const bool restores = commit.operation == "RESTORE";
-    for (FileAction& action : actions.files) {
-      if (!action.changes_data && !restores) continue;
-      commit.changes_rows = commit.changes_rows || action.removes || restores;
-      std::string().swap(action.file.statistics);
-      if (!action.removes) commit.added.push_back(std::move(action.file));
-    }
+    if (commit.version != version || commit.checksum != checksum(*lines))
+      commit = parse_commit(*storage, version, *lines);
     return &commit;
+  }
+
+  uint64_t files_wanted(const SourceCommit& next) const {
+    return next.changes_rows && changes == SourceChanges::skip ? 0 : next.added.size();
+  }
+
+  /// As FeedBatch::files_left, but it may be 0.
+  uint64_t count_files_after(const FeedPosition& at) {
+    counted.erase(counted.begin(), counted.lower_bound(at.version));
+    uint64_t files = 0;
+    for (const FileRun& run : at.snapshot) files += run.count;
+    for (int64_t version = at.version; version <= table.version(); ++version) {
+      if (version - at.version == kCommitsCounted) {
+        files += table.version() + 1 - version;
+        break;
+      }
+      if (!counted.contains(version)) {
+        counted[version] =
+            files_wanted(parse_commit(*storage, version, storage->read(commit_path(version)).value_or("")));
+      }
+      files += counted[version];
+    }
+    return files - std::min(files, at.files_taken);
   }
 
   const std::vector<DataFile>& snapshot_at(int64_t version) {
@@ -127,6 +157,8 @@ class TableFeed::State {
   SourceCommit commit;
   int64_t snapshot_version = -1;
   std::vector<DataFile> snapshot;
+  /// The files wanted of each commit ahead that has been counted.
+  std::map<int64_t, uint64_t> counted;
 };
 
 TableFeed::TableFeed(const std::string& location, SourceChanges changes)
@@ -183,7 +215,7 @@ FeedBatch TableFeed::plan(std::string_view position, const FeedLimits& limits) {
       state.fail_changed(*commit);
     }
     if (commit->changes_rows && at.files_taken == 0) ++batch.passed_commits;
-    const size_t wanted = commit->changes_rows && state.changes == SourceChanges::skip ? 0 : commit->added.size();
+    const uint64_t wanted = state.files_wanted(*commit);
     for (; at.files_taken < wanted && has_room(); ++at.files_taken) take(commit->added[at.files_taken]);
     at.commit_checksum = commit->checksum;
     if (at.files_taken < wanted) break;
@@ -192,7 +224,7 @@ FeedBatch TableFeed::plan(std::string_view position, const FeedLimits& limits) {
   }
 
   batch.position = write_position(at);
-  batch.more = has_more(batch.position);
+  if (has_more(batch.position)) batch.files_left = std::max<uint64_t>(state.count_files_after(at), 1);
   const bool is_whole = at.snapshot.empty() && at.files_taken == 0;
   batch.shown = formatted("{}version {}", is_whole ? "" : "part of ", at.last_version());
   return batch;

@@ -36,8 +36,9 @@ struct FeedBatch {
   std::string position;
   /// The same for the user: "version 12".
   std::string shown;
-  /// Whether a limit, or a commit that the next `plan` will refuse, ended the batch before the table's end.
-  bool more = false;
+  /// The files after them. It is at least 1 if a limit, or a commit that the next `plan` will refuse, ended the batch
+  /// before the table's end. A commit that lies too far ahead to have been counted yet stands for one file.
+  uint64_t files_left = 0;
   /// Commits that changed or removed rows, and were let pass.
   uint64_t passed_commits = 0;
 };

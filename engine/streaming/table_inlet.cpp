@@ -152,10 +152,11 @@ class TableInlet final : public Inlet {
     if (has_more)
       batch_ = feed_.plan(mark.position, {settings_.plan.max_files, settings_.plan.max_bytes.value_or(UINT64_MAX)});
     if (batch_ && batch_->position == mark.position) batch_.reset();
+    files_unread_ = batch_ ? batch_->files.size() + batch_->files_left : 0;
     return batch_.has_value();
   }
 
-  uint64_t backlog() override { return batch_ && batch_->more ? 1 : 0; }
+  uint64_t backlog() override { return batch_ ? batch_->files_left : 0; }
 
   std::unique_ptr<Intake> read(const ScreenRules& given, const ColumnUses& /*keys*/, EventTarget& target,
                                InputMark& mark) override {
@@ -196,6 +197,7 @@ class TableInlet final : public Inlet {
 
   void committed(const BatchReport& /*batch*/) override {
     if (!batch_) return;
+    files_unread_ = batch_->files_left;
     next_look_ = std::max(next_look_, looked_ + settings_.watch.trigger);
     if (batch_->passed_commits == 0) return;
     progress_.say(formatted("{} of {} changed or removed rows, and went as --on-table-change says",
@@ -210,7 +212,9 @@ class TableInlet final : public Inlet {
     position_.reset();
   }
 
-  WatchState state() const override { return {.discovery = "commits", .behind_since_ms = behind_since_ms_}; }
+  WatchState state() const override {
+    return {.discovery = "commits", .backlog = files_unread_, .behind_since_ms = behind_since_ms_};
+  }
 
  private:
   void open_flow() {
@@ -258,6 +262,8 @@ class TableInlet final : public Inlet {
   bool has_looked_ = false;
   Clock::time_point looked_;
   Clock::time_point next_look_;
+  // For `state`.
+  std::atomic<uint64_t> files_unread_ = 0;
   std::atomic<int64_t> behind_since_ms_ = 0;
 };
 

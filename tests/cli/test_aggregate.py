@@ -194,6 +194,53 @@ def test_flags_under_which_no_first_row_is_good_use_up_no_file(at, value, wrong,
     assert found(at, "count") == [(86400, 20)]
 
 
+@pytest.mark.parametrize(
+    ("times", "flags", "kind", "starts"),
+    [
+        (("2024-01-01 00:00:01", "2024-01-01 00:01:01"), (), "timestamp_ntz", (0, 60)),
+        (("2024-01-01", "2024-01-02"), ("--where", "v < 3"), "timestamp_ntz", (0, 86400)),
+        (("02/01/2024 00:00", "13/01/2024 00:00"), (), "timestamp_ntz", (86400, 12 * 86400)),
+        (("2024-01-01T00:00:01Z", "2024-01-01T00:01:01Z"), (), "timestamp", (0, 60)),
+        (("2024-01-01T00:00:01Z", "2024-01-01T00:01:01.123456789Z"), (), "timestamp", (0, 60)),
+        (("2024-01-01 00:00:01", "2024-01-01 00:01:01"), ("--where", "ts <> 'Total'"), "timestamp", (0, 60)),
+        (("2024-01-01 00:00:01", "2024-01-01 00:01:01"), ("--hints", "ts STRING"), "timestamp", (0, 60)),
+    ],
+)
+def test_a_row_of_totals_in_the_first_batch_costs_only_itself(at, times, flags, kind, starts):
+    at.put("a.csv", f"ts,v\n{times[0]},1\n{times[1]},2\nTotal,3\n")
+    done = aggregate(at, "--agg", "sum(v) AS s, max(ts) AS latest", *flags, "--flush")
+    assert done["bad_records"] == (0 if "--where" in flags else 1)
+    assert set(found(at, "s")) == set(zip(starts, (1, 2), strict=True))
+    assert at.types()["window_start"] == kind
+
+
+def test_units_in_every_price_are_named_and_use_up_no_file(at):
+    at.put("a.json", lines(event(1, price="1.5 EUR"), event(2, price="2 EUR")))
+    aggregate(at, "--agg", "sum(price) AS s", "--flush", status=1)
+    assert "'1.5 EUR'" in at.stderr and "price is text" in at.stderr
+    aggregate(at, "--agg", "sum(replace(price, 'EUR', '')) AS s", "--flush")
+    assert only(at) == {"s": 3.5}
+
+
+def test_the_backlog_of_a_table_is_its_unread_files(at):
+    def add(*parts):
+        rows = pa.table({"ts": [moment(1)] * len(parts), "part": parts})
+        write_deltalake(at.source, rows, partition_by="part", mode="append")
+
+    add(1, 2, 3)
+    flags = ("--agg", "count(*)", "--max-files", "2")
+    aggregate(at, *flags)
+    add(4, 5, 6)
+    add(7)
+    add(8, 9)
+    command = at.command("aggregate", at.source, at.table, *WINDOWS, *flags, "--follow", "--json")
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        try:
+            assert [json.loads(process.stdout.readline())["backlog"] for _ in range(3)] == [4, 2, 0]
+        finally:
+            process.terminate()
+
+
 @pytest.mark.parametrize("from_table", [False, True])
 def test_late_timeless_and_future_rows_are_bad_records(at, from_table):
     files = at.source
