@@ -43,20 +43,13 @@ void check_join(const StreamSettings& stream) {
   require(stream.dedupe.empty(), "a join cannot --dedupe; load each side into a table with --dedupe, and join those");
 }
 
-template <typename Items>
-std::string listed(const Items& items, auto spell) {
-  std::string text;
-  for (const auto& item : items) (text += text.empty() ? "" : ", ") += spell(item);
-  return text;
-}
-
 std::string item_text(const SelectItem& item) {
   if (!item.is_star()) {
     const std::string value = spelled(*item.value);
     return value == fold_case(item.name) ? value : value + " AS " + fold_case(item.name);
   }
   const std::string star = item.value ? spelled(*item.value) + ".*" : "*";
-  return item.except.empty() ? star : formatted("{} EXCEPT ({})", star, listed(item.except, spelled));
+  return item.except.empty() ? star : formatted("{} EXCEPT ({})", star, comma_list(item.except, spelled));
 }
 
 std::string pair_text(const KeyPair& pair) { return spelled(pair.own) + " = " + spelled(pair.other); }
@@ -113,27 +106,27 @@ Definition definition_of(const StreamRequest& request) {
   add_expression("--time", stream.time);
   add_duration("--watermark", stream.delay);
   add(stream.dedupes_for_ever && stream.time ? "--dedupe-forever --dedupe" : "--dedupe",
-      listed(stream.dedupe, spelled));
+      comma_list(stream.dedupe, spelled));
   if (request.kind == StreamKind::load) return flags;
 
   add_expression("--where", stream.where);
   add(stream.lookup.drops_unmatched ? "--lookup-type inner --lookup-on" : "--lookup-on",
-      listed(stream.lookup.on, pair_text));
+      comma_list(stream.lookup.on, pair_text));
   const WindowSettings& windows = stream.windows;
   add_duration("--window", windows.length);
   if (windows.slide != windows.length) add_duration("--slide", windows.slide);
   add_duration("--session", windows.session_gap);
-  add("--by", listed(windows.by, item_text));
-  add("--agg", listed(windows.aggregates, item_text));
+  add("--by", comma_list(windows.by, item_text));
+  add("--agg", comma_list(windows.aggregates, item_text));
   if (request.kind == StreamKind::aggregate) return flags;
 
   const JoinSettings& join = stream.join;
-  add("--on", listed(join.on, pair_text));
+  add("--on", comma_list(join.on, pair_text));
   add("--within", duration_text(join.within->first) + ".." + duration_text(join.within->second));
   add("--type", join.keeps_unmatched ? "left" : "inner");
   add_expression("--right-time", join.right_time ? join.right_time : stream.time);
   add_duration("--right-watermark", join.right_delay.value_or(*stream.delay));
-  add("--select", listed(join.select, item_text));
+  add("--select", comma_list(join.select, item_text));
   return flags;
 }
 
@@ -178,7 +171,7 @@ std::string spelled(const Expression& expression) {
   if (arguments.size() == 2 && expression.text.find_first_not_of("+-*/%<=>!|&^~") == std::string::npos) {
     return formatted("({} {} {})", spelled(arguments[0]), expression.text, spelled(arguments[1]));
   }
-  return formatted("{}({})", expression.text, listed(arguments, spelled));
+  return formatted("{}({})", expression.text, comma_list(arguments, spelled));
 }
 
 }  // namespace freshet

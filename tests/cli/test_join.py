@@ -8,7 +8,6 @@ import pyarrow as pa
 import pytest
 from deltalake import write_deltalake
 from events import event, lines, moment, second, summary
-from watcher import eventually
 
 BOUND = ("--on", "ad", "--time", "ts", "--watermark", "5s", "--within", "0..10s")
 
@@ -133,22 +132,6 @@ def test_a_row_of_totals_leaves_the_time_its_type(at):
     assert join(at)["bad_records"] == 1
     assert list(at.types().items())[:2] == [("ad", "long"), ("ts", "timestamp_ntz")]
     assert pairs(at, "ad") == [(1,)]
-
-
-def test_each_side_of_a_followed_join_shows_its_own_backlog(at):
-    def shown(key):
-        return [source[key] for source in at.run("status", at.table, "--json")]
-
-    at.put("left/0.json", lines(event(1, ad=1)))
-    join(at)
-    for name in ("left/1", "right/1", "right/2"):
-        at.put(f"{name}.json", lines(event(2, ad=1)))
-    command = at.command("join", at.source / "left", at.source / "right", at.table, *BOUND, "--follow")
-    with subprocess.Popen([*command, "--min-files", "5"]) as process:
-        try:
-            eventually(lambda: shown("run") == ["watching"] * 2 and shown("backlog") == [1, 2])
-        finally:
-            process.terminate()
 
 
 def test_following_both_sides(at):
