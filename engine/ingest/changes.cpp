@@ -135,11 +135,6 @@ bool holds_content(const FileRecord& record) {
   return record.bytes > 0 || (record.state == FileState::adopted && record.version.size > 0);
 }
 
-bool is_same_file(const FileVersion& one, const FileVersion& other) {
-  return one.inode == other.inode &&
-         ((one.birth_ns != 0 && one.birth_ns == other.birth_ns) || one.mtime_ns == other.mtime_ns);
-}
-
 bool is_unchanged(const FileVersion& known, const FileVersion& now) {
   return known == now || (now.is_object() && is_same_file(known, now) && known.size == now.size);
 }

@@ -45,8 +45,6 @@ class ContentCheck {
 
 /// Whether the table holds, or another tool took, any of the file.
 bool holds_content(const FileRecord& record);
-/// Whether two versions are of one file, whatever its name: the same inode, and the same birth time or mtime.
-bool is_same_file(const FileVersion& one, const FileVersion& other);
 /// Whether the versions alone show that the contents are the same. An object's tag does, whatever its time.
 bool is_unchanged(const FileVersion& known, const FileVersion& now);
 /// Whether an adopted or skipped record stands for this version. A new owner, mode or place is no change.

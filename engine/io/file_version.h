@@ -20,6 +20,13 @@ struct FileVersion {
   bool operator==(const FileVersion&) const = default;
 };
 
+/// Whether two versions are of one file, whatever its name: the same inode, and the same birth time or mtime. So two
+/// of an object are if they have one tag.
+inline bool is_same_file(const FileVersion& one, const FileVersion& other) {
+  return one.inode == other.inode &&
+         ((one.birth_ns != 0 && one.birth_ns == other.birth_ns) || one.mtime_ns == other.mtime_ns);
+}
+
 /// The answer to a question about a file that may be gone.
 struct FileStat {
   int error = 0;  // An errno, ENOENT for a file that is gone; `version` is unset then.

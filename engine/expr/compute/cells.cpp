@@ -1,26 +1,6 @@
 #include "engine/expr/compute/cells.h"
 
-#include <cmath>
-
 namespace freshet::compute {
-
-std::weak_ordering Cell::compare(const Cell& other) const {
-  switch (kind()) {
-    case Kind::boolean:
-      return boolean() <=> other.boolean();
-    case Kind::float32:
-    case Kind::float64:
-      if (real() < other.real()) return std::weak_ordering::less;
-      return real() > other.real() ? std::weak_ordering::greater : std::isnan(real()) <=> std::isnan(other.real());
-    case Kind::decimal:
-      return decimal() <=> other.decimal();
-    case Kind::string:
-    case Kind::binary:
-      return text() <=> other.text();
-    default:
-      return integer() <=> other.integer();
-  }
-}
 
 void Cell::append_to(Column& column) const {
   if (is_null()) return column.append_nulls(1);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <compare>
 #include <cstdint>
 #include <cstring>
@@ -65,5 +66,23 @@ class Cell {
   const Cells& cells_;
   size_t index_;
 };
+
+inline std::weak_ordering Cell::compare(const Cell& other) const {
+  switch (kind()) {
+    case Kind::boolean:
+      return boolean() <=> other.boolean();
+    case Kind::float32:
+    case Kind::float64:
+      if (real() < other.real()) return std::weak_ordering::less;
+      return real() > other.real() ? std::weak_ordering::greater : std::isnan(real()) <=> std::isnan(other.real());
+    case Kind::decimal:
+      return decimal() <=> other.decimal();
+    case Kind::string:
+    case Kind::binary:
+      return text() <=> other.text();
+    default:
+      return integer() <=> other.integer();
+  }
+}
 
 }  // namespace freshet::compute

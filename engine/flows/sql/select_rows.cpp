@@ -1,11 +1,11 @@
 // SELECT over cloud_files_state, over a table, or over nothing.
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 
 #include "engine/base/text.h"
 #include "engine/delta/scan.h"
+#include "engine/expr/compute/cells.h"
 #include "engine/expr/evaluator.h"
 #include "engine/flows/named_table.h"
 #include "engine/flows/show.h"
@@ -23,13 +23,8 @@ constexpr size_t kCellBytes = 400;
 std::weak_ordering compare_rows(const Column& column, size_t left, size_t right) {
   if (column.kind == Kind::null || !column.is_valid(left) || !column.is_valid(right))
     return column.is_valid(left) <=> column.is_valid(right);
-  if (is_text(column.kind)) return column.text(left) <=> column.text(right);
-  const Scalar one = column.scalar(left);
-  const Scalar other = column.scalar(right);
-  if (column.kind == Kind::decimal) return one.decimal <=> other.decimal;
-  if (!is_real(column.kind)) return one.integer <=> other.integer;
-  return std::isnan(one.real) || std::isnan(other.real) ? std::isnan(one.real) <=> std::isnan(other.real)
-                                                        : std::weak_order(one.real, other.real);
+  const compute::Cells cells{.kind = column.kind, .values = column.values.data(), .bytes = column.bytes.data()};
+  return compute::Cell(cells, left).compare({cells, right});
 }
 
 /// Filters, computes, orders and prints the chunks of one input.

@@ -20,8 +20,6 @@ struct Object {
   std::string key;
 };
 
-bool is_loaded_version(const FileVersion& now, const FileVersion& loaded) { return now.inode == loaded.inode; }
-
 }  // namespace
 
 Cleanup remove_source_object(std::string_view location, const FileVersion& loaded) {
@@ -29,7 +27,7 @@ Cleanup remove_source_object(std::string_view location, const FileVersion& loade
   // Not every store heeds the condition of a removal.
   const std::optional<ObjectInfo> now = object.bucket.head(object.key);
   if (!now) return Cleanup::gone;
-  const bool removed = is_loaded_version(version_of(*now), loaded) && object.bucket.remove(object.key, now->tag);
+  const bool removed = is_same_file(version_of(*now), loaded) && object.bucket.remove(object.key, now->tag);
   return removed ? Cleanup::done : Cleanup::changed;
 }
 
@@ -37,7 +35,7 @@ Cleanup move_source_object(std::string_view from, std::string_view to, const Fil
   const Object source(from);
   const Object target(to);
   const std::unique_ptr<Input> original = open_object(source.bucket, source.key, kMoveBytes);
-  if (!is_loaded_version(original->version(), loaded)) return Cleanup::changed;
+  if (!is_same_file(original->version(), loaded)) return Cleanup::changed;
   if (target.bucket.head(target.key)) {
     // An interrupted move leaves its copy.
     if (!have_same_bytes(*original, *open_object(target.bucket, target.key, kMoveBytes)))
