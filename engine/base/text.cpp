@@ -76,7 +76,7 @@ std::string printable(std::string_view bytes) { return escape(bytes, true); }
 
 std::string excerpt(std::string_view bytes, size_t limit) {
   if (bytes.size() <= limit) return printable(bytes);
-  while (limit > 0 && (bytes[limit] & 0xC0) == 0x80) --limit;
+  while (limit > 0 && !starts_character(bytes[limit])) --limit;
   return printable(bytes.substr(0, limit)) + "…";
 }
 

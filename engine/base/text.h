@@ -36,6 +36,12 @@ constexpr std::string_view trim(std::string_view text) {
   return text;
 }
 
+/// What may stand before UTF-8 text.
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+/// Whether a byte of UTF-8 is the first of its character.
+constexpr bool starts_character(char byte) { return (byte & 0xC0) != 0x80; }
+
 /// Replaces each `%XX` by its byte, and leaves any other `%` alone.
 std::string percent_decode(std::string_view text);
 

@@ -12,6 +12,7 @@
 
 #include "engine/base/ascii.h"
 #include "engine/base/error.h"
+#include "engine/base/text.h"
 #include "engine/delta/column_mapping.h"
 #include "engine/delta/features.h"
 #include "engine/delta/json_object.h"
@@ -110,7 +111,7 @@ struct Bounds {
 
 std::string_view whole_characters(std::string_view text, size_t limit) {
   if (text.size() <= limit) return text;
-  while (limit > 0 && (text[limit] & 0xC0) == 0x80) --limit;
+  while (limit > 0 && !starts_character(text[limit])) --limit;
   return text.substr(0, limit);
 }
 

@@ -36,7 +36,6 @@ std::optional<int32_t> digits_at(std::string_view text, size_t count, int base) 
 std::vector<Syntax> Scanner::parse(std::string_view text, ParseStep start, StrayBackslash backslash) {
   Scanner scanner(text, backslash);
   Cursor cursor{&scanner};
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   scanner.advance(cursor, text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
   if (!start(cursor) || !scanner.end(cursor)) scanner.fail_expecting();
   scanner.nodes_.resize(cursor.nodes);

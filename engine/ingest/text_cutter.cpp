@@ -224,7 +224,7 @@ void check_encoding(const Block& block, const Framing& format) {
     const auto [error, valid] = simdutf::validate_utf8_with_errors(rest.data(), rest.size());
     if (error == simdutf::SUCCESS) return;
     rest.remove_prefix(valid);
-    const auto* after = std::find_if(rest.begin() + 1, rest.end(), [](char c) { return (c & 0xC0) != 0x80; });
+    const auto* after = std::find_if(rest.begin() + 1, rest.end(), starts_character);
     const bool ends_line = after == rest.end() || *after == '\n' || *after == '\r';
     if (error != simdutf::TOO_SHORT || !ends_line || !format.rejects_cut_lines()) {
       return require_utf8(rest, block.text->line + count_byte(all.substr(0, all.size() - rest.size()), '\n'));

@@ -6,14 +6,13 @@
 #include <limits>
 #include <type_traits>
 
+#include "engine/base/text.h"
 #include "engine/parquet/physical_type.h"
 
 namespace freshet {
 namespace {
 
 constexpr size_t kBoundBytes = LeafStatistics::kBoundBytes;
-
-bool is_continuation(char byte) { return (byte & 0xC0) == 0x80; }
 
 /// Byte order, eight bytes at a time. Reads up to seven bytes past either text.
 [[gnu::always_inline]] inline bool precedes(std::string_view left, std::string_view right) {
@@ -42,7 +41,7 @@ uint64_t prefix_of(std::string_view text) {
 std::optional<std::string> above_prefix(std::string_view prefix, bool is_utf8) {
   for (size_t size = prefix.size(); size > 0; --size) {
     const auto last = static_cast<uint8_t>(prefix[size - 1]);
-    const bool ends_character = size == prefix.size() || !is_continuation(prefix[size]);
+    const bool ends_character = size == prefix.size() || starts_character(prefix[size]);
     if (is_utf8 ? !ends_character || last == 0x7F || last >= 0xBF : last == 0xFF) continue;
     std::string above(prefix.substr(0, size));
     above.back() = static_cast<char>(last + 1);
@@ -172,7 +171,7 @@ void Bounds::add_text_range(std::string_view least, std::string_view greatest) {
 std::string_view Bounds::cut(std::string_view text) const {
   if (text.size() <= kBoundBytes) return text;
   size_t size = kBoundBytes;
-  while (type_.kind == Kind::string && size > 0 && is_continuation(text[size])) --size;
+  while (type_.kind == Kind::string && size > 0 && !starts_character(text[size])) --size;
   return text.substr(0, size);
 }
 

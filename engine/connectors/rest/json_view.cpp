@@ -47,7 +47,7 @@ size_t value_bytes(std::string_view text) {
 }  // namespace
 
 JsonView JsonView::of(std::string_view padded) {
-  if (padded.starts_with("\xEF\xBB\xBF")) padded.remove_prefix(3);
+  if (padded.starts_with(kByteOrderMark)) padded.remove_prefix(kByteOrderMark.size());
   skip_space(padded);
   if (!padded.starts_with('{') && !padded.starts_with('[')) return {};
   const JsonView value = take_value(padded);

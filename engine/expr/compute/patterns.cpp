@@ -79,7 +79,7 @@ void for_each_match(const RE2& regex, View text, size_t count, const std::functi
     if (!groups[0].empty()) continue;
     do {
       ++at;
-    } while (at < text.size() && (text[at] & 0xC0) == 0x80);
+    } while (at < text.size() && !starts_character(text[at]));
   }
 }
 

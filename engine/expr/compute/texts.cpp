@@ -8,6 +8,7 @@
 #include <array>
 
 #include "engine/base/random.h"
+#include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "engine/expr/compute/functions.h"
 
@@ -18,7 +19,6 @@ using C = const Call&;
 using enum Kind;
 using View = std::string_view;
 
-bool starts_character(char byte) { return (byte & 0xC0) != 0x80; }
 int64_t characters(View text) { return std::ranges::count_if(text, starts_character); }
 
 /// The bytes of the first `count` characters.

@@ -25,7 +25,6 @@ constexpr auto kMarkers = std::to_array<std::string_view>(
      "private_key", "privatekey",    "private.key",  "connectionstring"});
 
 bool is_in_word(char c) { return c == '_' || is_alphanumeric(c); }
-bool is_continuation(char byte) { return (byte & 0xC0) == 0x80; }
 
 class Secrets {
  public:
@@ -76,7 +75,7 @@ std::string shown(std::string_view script, const Secrets& secrets, size_t from, 
   for (size_t at = from; at < to; ++at) {
     if (!secrets.hides(at)) {
       text += script[at] == '\t' ? ' ' : script[at];
-    } else if (!is_continuation(script[at])) {
+    } else if (starts_character(script[at])) {
       text += '*';
     }
   }
@@ -92,14 +91,14 @@ Caret caret_at(std::string_view script, size_t offset) {
   const size_t end = std::min(script.find_first_of("\r\n", offset), script.size());
   size_t from = offset - std::min(offset - start, kBytesBefore);
   size_t to = std::min(end, offset + kBytesAfter);
-  while (from < offset && is_continuation(script[from])) ++from;
-  while (to < end && is_continuation(script[to])) ++to;
+  while (from < offset && !starts_character(script[from])) ++from;
+  while (to < end && !starts_character(script[to])) ++to;
 
   const Secrets secrets(script);
   const std::string before = (from > start ? "…" : "") + shown(script, secrets, from, offset);
   const std::string_view line = script.substr(start, offset - start);
   return {.line = static_cast<size_t>(std::ranges::count(script.substr(0, offset), '\n')) + 1,
-          .column = line.size() - std::ranges::count_if(line, is_continuation) + 1,
+          .column = static_cast<size_t>(std::ranges::count_if(line, starts_character)) + 1,
           .text = before + shown(script, secrets, offset, to) + (to < end ? "…" : ""),
           .mark = std::string(width_of(before), ' ') + '^'};
 }

@@ -121,7 +121,6 @@ class CsvFormat final : public Format {
   }
 
   static bool repeats_header(std::string_view header, std::string_view line) {
-    constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
     if (header.empty() || (line[0] != header[0] && line[0] != kByteOrderMark[0])) return false;
     if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
     return line == header;
@@ -129,7 +128,6 @@ class CsvFormat final : public Format {
 
   bool has_long_field(const Record& record) const {
     const size_t limit = *settings_.max_field_characters;
-    const auto starts_character = [](char c) { return (static_cast<uint8_t>(c) & 0xc0) != 0x80; };
     for (size_t position = 0; record.end - record.begin > limit && position < record.fields; ++position) {
       const std::string_view text = scanner_.cells()[record.first + position].text;
       if (text.size() > limit && std::cmp_greater(std::ranges::count_if(text, starts_character), limit)) return true;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "engine/base/text.h"
 #include "engine/formats/json/brackets.h"
 #include "engine/formats/json/relaxed.h"
 #include "engine/values/plain.h"
@@ -16,7 +17,6 @@ namespace {
 constexpr size_t npos = std::string_view::npos;
 constexpr std::string_view kBlanks = " \t";
 constexpr std::string_view kSpace = " \t\r\n";
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 constexpr char kRecordSeparator = '\x1E';
 constexpr char kEndOfFileMark = '\x1A';
 

@@ -20,7 +20,7 @@ using namespace std::string_view_literals;
 using Pair = std::pair<std::string_view, std::string_view>;
 
 /// Byte-order marks and iconv's names. UTF-32LE's mark starts with UTF-16LE's, so it comes first.
-constexpr auto kMarks = std::to_array<Pair>({{"\xEF\xBB\xBF", ""},
+constexpr auto kMarks = std::to_array<Pair>({{kByteOrderMark, ""},
                                              {"\xFF\xFE\0\0"sv, "UTF-32LE"},
                                              {"\0\0\xFE\xFF"sv, "UTF-32BE"},
                                              {"\xFF\xFE", "UTF-16LE"},

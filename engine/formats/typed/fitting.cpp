@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "engine/base/text.h"
 #include "engine/columns/json_text.h"
 #include "engine/values/decimal.h"
 #include "engine/values/moment.h"
@@ -51,7 +52,7 @@ bool is_sound(ScalarType type, const Column& column, size_t first, size_t count)
     if (simdutf::validate_ascii(all.data(), all.size())) return true;
     bool splits_character = false;
     for (size_t row = first; row < first + count && column.offset(row) < end; ++row)
-      splits_character |= (column.bytes.data()[column.offset(row)] & 0xC0) == 0x80;
+      splits_character |= !starts_character(column.bytes.data()[column.offset(row)]);
     return !splits_character && is_utf8(all);
   }
   return true;
