@@ -126,13 +126,12 @@ std::optional<std::vector<Key*>> RowBuilder::bind(std::span<const std::string> n
   if (evidence_.members.size() + names.size() - known > Evidence::kMaxMembers) {
     fail("its header would bring the columns of this batch past {}", format_count(Evidence::kMaxMembers));
   }
-  std::unordered_map<std::string, uint32_t> spellings;
-  for (const std::string_view name : counts | std::views::keys) ++spellings[column_key(name)];
   occurrences.clear();
   for (uint32_t ordinal = 0; const std::string& name : names) {
     const Position position{file_->index, stride_.offset, ordinal++};
-    learn().add_member(name, occurrences[name]++, position).rival |= spellings[column_key(name)] > 1;
+    learn().add_member(name, occurrences[name]++, position);
   }
+  learn().note_rivals(std::vector<std::string_view>(names.begin(), names.end()));
   return std::nullopt;
 }
 

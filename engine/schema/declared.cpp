@@ -6,7 +6,6 @@
 #include <unordered_map>
 #include <utility>
 
-#include "engine/schema/names.h"
 #include "engine/values/decimal.h"
 
 namespace freshet {
@@ -22,20 +21,17 @@ constexpr uint32_t kinds_from(Kind first, Kind last) {
 bool declare_fields(Evidence& seen, const Type& type, Position position) {
   bool changed = false;
   std::unordered_map<std::string_view, uint32_t> occurrences;
-  std::unordered_map<std::string, uint32_t> spellings;
-  for (const Field& field : type.fields) {
-    if (occurrences.emplace(field.name, 0).second) ++spellings[column_key(field.name)];
-  }
+  std::vector<std::string_view> names;
+  names.reserve(type.fields.size());
   for (position.ordinal = 0; const Field& field : type.fields) {
     Evidence& member = seen.add_member(field.name, occurrences[field.name]++, {});
-    const bool rival = spellings.size() < occurrences.size() && spellings[column_key(field.name)] > 1;
-    changed |= position < member.first || (rival && !member.rival);
+    names.push_back(field.name);
+    changed |= position < member.first;
     member.first = std::min(member.first, position);
-    member.rival |= rival;
     changed |= declare(member, field.type, position);
     ++position.ordinal;
   }
-  return changed;
+  return seen.note_rivals(names) || changed;
 }
 
 }  // namespace

@@ -1,7 +1,10 @@
 #include "engine/schema/evidence.h"
 
 #include <algorithm>
+#include <unordered_set>
 #include <utility>
+
+#include "engine/schema/names.h"
 
 namespace freshet {
 namespace {
@@ -45,6 +48,24 @@ Evidence& Evidence::add_member(std::string_view name, uint32_t nth, Position pos
   member.occurrence = nth;
   member.first = position;
   return member;
+}
+
+bool Evidence::note_rivals(std::span<const std::string_view> keys) {
+  std::unordered_map<std::string, std::string_view> first_spellings;
+  std::unordered_set<std::string> contested;
+  for (const std::string_view name : keys) {
+    const auto known = first_spellings.emplace(column_key(name), name).first;
+    if (known->second != name) contested.insert(known->first);
+  }
+  if (contested.empty()) return false;
+
+  bool changed = false;
+  std::unordered_map<std::string_view, uint32_t> occurrences;
+  for (const std::string_view name : keys) {
+    if (!contested.contains(column_key(name))) continue;
+    changed |= !std::exchange(add_member(name, occurrences[name]++, {}).rival, true);
+  }
+  return changed;
 }
 
 Evidence& Evidence::add_element() {

@@ -2,6 +2,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -71,6 +72,8 @@ struct Evidence {
   bool declares(Kind kind) const;
   /// Notes an object with this key. The reference lasts until the next member is added here.
   Evidence& add_member(std::string_view name, uint32_t nth, Position position);
+  /// Marks the rivals among all the keys of one object or header, which are members already. False if that is no news.
+  bool note_rivals(std::span<const std::string_view> keys);
   /// Notes an array with an element.
   Evidence& add_element();
   void merge(const Evidence& other);

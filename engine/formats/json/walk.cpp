@@ -4,7 +4,6 @@
 #include "engine/columns/rows.h"
 #include "engine/formats/json/parts.h"
 #include "engine/schema/evidence.h"
-#include "engine/schema/names.h"
 #include "engine/values/plain.h"
 
 namespace freshet {
@@ -92,19 +91,17 @@ class Observer {
 
   void object(ondemand::object object, Evidence& seen, size_t depth) {
     seen.object = true;
-    std::unordered_map<std::string, std::string_view> spellings;
+    std::vector<std::string_view> names;
     for (ondemand::field field : object) {
       const auto repeat = repeats_.find(field.key().raw());
       if (repeat != repeats_.end() && repeat->second.superseded) continue;
       const Position position{rows_.file_index(), offset_, static_cast<uint32_t>(field.key().raw() - record_.data())};
       std::string_view name;
       parser_.unescape(field.key(), name);
-      const auto [namesake, is_first] = spellings.emplace(column_key(name), name);
-      if (!is_first) seen.add_member(namesake->second, 0, position).rival = true;
-      Evidence& member = seen.add_member(name, 0, position);
-      member.rival |= !is_first;
-      value(field.value(), member, depth + 1);
+      names.push_back(name);
+      value(field.value(), seen.add_member(name, 0, position), depth + 1);
     }
+    seen.note_rivals(names);
   }
 
  private:

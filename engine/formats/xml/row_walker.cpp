@@ -1,11 +1,10 @@
 #include "engine/formats/xml/row_walker.h"
 
-#include <unordered_map>
+#include <vector>
 
 #include "engine/columns/entry_limit.h"
 #include "engine/columns/rescue_text.h"
 #include "engine/schema/evidence.h"
-#include "engine/schema/names.h"
 
 namespace freshet::xml {
 namespace {
@@ -167,19 +166,18 @@ void RowWalker::observe(const Node& node, Evidence& seen, size_t depth) {
   }
   seen.object = true;
   if (depth >= kMaxDepth) return;
-  std::unordered_map<std::string, std::string_view> spellings;
+  std::vector<std::string_view> names;
   for (const Node* first = node.child; first != nullptr; first = first->next_name) {
     const Position position{rows_->file_index(), offset_, ++ordinal_};
-    const auto [other, is_first] = spellings.emplace(column_key(first->name), first->name);
-    if (!is_first) seen.add_member(other->second, 0, position).rival = true;
+    names.push_back(first->name);
     Evidence& member = seen.add_member(first->name, 0, position);
-    member.rival |= !is_first;
     member.text_key = value_tag_;
     member.repeats |= first->namesake != nullptr;
     // A column that is no array rescues namesakes whole and unseen, so what they hold must not shape it.
     Evidence& values = first->namesake != nullptr ? member.add_element() : member;
     for (const Node* each = first; each != nullptr; each = each->namesake) observe(*each, values, depth + 1);
   }
+  seen.note_rivals(names);
 }
 
 }  // namespace freshet::xml
