@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <thread>
 
 #include "engine/base/error.h"
@@ -178,9 +179,8 @@ class DirectDiscovery final : public Discovery {
 }  // namespace
 
 std::string_view name_of(DiscoveryMode mode) {
-  constexpr auto kNames =
-      std::to_array<std::string_view>({"auto", "listing", "inotify", "fanotify", "sqs", "azure-queue", "pubsub"});
-  return kNames[std::to_underlying(mode)];
+  auto names = std::views::split(kDiscoveryModeNames, '|');
+  return std::string_view(*std::next(names.begin(), std::to_underlying(mode)));
 }
 
 void check_discovery(std::string_view source, const DiscoverySettings& settings) {

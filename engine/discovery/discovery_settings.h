@@ -11,7 +11,9 @@ namespace freshet {
 
 enum class DiscoveryMode { automatic, listing, inotify, fanotify, sqs, azure_queue, pubsub };
 
-/// As --discovery spells it.
+/// As --discovery spells them, in that order.
+inline constexpr std::string_view kDiscoveryModeNames = "auto|listing|inotify|fanotify|sqs|azure-queue|pubsub";
+
 std::string_view name_of(DiscoveryMode mode);
 
 struct DiscoverySettings {

@@ -122,11 +122,7 @@ Expression expression_of(const Syntax& syntax) {
 Type type_of(const Syntax& syntax) {
   // Other engines write a cast to text this way.
   if (equals_ignoring_case(syntax.source, "VARCHAR")) return Type::of(Kind::string);
-  try {
-    return parse_type(syntax.source);
-  } catch (const Error& error) {
-    throw PlacedError(syntax.offset, error.what());
-  }
+  return placing(syntax.offset, InnerPlace::dropped, [&] { return parse_type(syntax.source); });
 }
 
 const Field* field_named(const Type& type, std::string_view name) {

@@ -27,6 +27,22 @@ template <typename... Args>
   throw PlacedError(offset, format_arguments(format.get(), std::make_format_args(args...)));
 }
 
+/// What becomes of the place that an error has already. One in another text, such as an option's value, must go.
+enum class InnerPlace : bool { kept, dropped };
+
+/// Runs `step`, and gives its errors this place.
+template <typename Step>
+auto placing(size_t offset, InnerPlace inner, Step step) {
+  try {
+    return step();
+  } catch (const PlacedError& error) {
+    if (inner == InnerPlace::kept) throw;
+    throw PlacedError(offset, error.what());
+  } catch (const Error& error) {
+    throw PlacedError(offset, error.what());
+  }
+}
+
 /// A node of a parse tree.
 struct Syntax {
   /// What the grammar calls it: "name", "string", "number", a keyword or symbol, or a production.

@@ -86,10 +86,7 @@ class FileListing {
 std::optional<std::string> below_source(const std::string& path, const std::string& root) {
   namespace fs = std::filesystem;
   if (path.empty()) return "";
-  if (is_remote(path)) {
-    const std::string url = canonical_location(path);
-    return is_within(url, root) ? std::optional<std::string>(path_below(url, root)) : std::nullopt;
-  }
+  if (is_remote(path)) return location_below(path, root);
   const fs::path whole = fs::absolute(path).lexically_normal();
   std::error_code ignored;
   // The last name is kept, since it may be a link that is the file in question.

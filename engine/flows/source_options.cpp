@@ -212,7 +212,7 @@ std::vector<Option> watch_options() {
   return {
       {.flag = "discovery",
        .kind = choice,
-       .value = "auto|listing|inotify|fanotify|sqs|azure-queue|pubsub",
+       .value = kDiscoveryModeNames,
        .otherwise = "auto",
        .help = "How `watch` finds files. `load` always lists the whole source.",
        .apply = [](S s, V v) { s.watch.discovery.mode = static_cast<DiscoveryMode>(v.number); }},

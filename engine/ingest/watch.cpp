@@ -194,7 +194,6 @@ class Watch::Loop {
       const std::scoped_lock lock(mutex_);
       ++state_.messages_set_aside;
     }
-    std::ranges::sort(too_few_.paths);
     discovery_->settled([&](std::string_view path) {
       return holds_->is_waiting(path) || std::ranges::binary_search(too_few_.paths, path);
     });
@@ -215,6 +214,7 @@ class Watch::Loop {
   void end_round(BatchResult result, const RunObserver& observer) {
     Round& round = *round_;
     too_few_ = std::move(round.put_off);
+    std::ranges::sort(too_few_.paths);  // `settle_messages` searches them.
     note_holds(round.listed_all, std::move(result.holds), observer);
 
     const bool committed = result.summary.batches > 0;

@@ -42,6 +42,11 @@ std::string canonical_location(std::string_view location) {
   return remote ? remote->url() : canonical_path(local_path(location));
 }
 
+std::optional<std::string> location_below(std::string_view location, std::string_view root) {
+  const std::string canonical = canonical_location(location);
+  return is_within(canonical, root) ? std::optional<std::string>(path_below(canonical, root)) : std::nullopt;
+}
+
 std::string join_path(std::string_view folder, std::string_view below) {
   std::string path(folder);
   if (!below.empty() && !path.empty() && !path.ends_with('/')) path += '/';

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -13,6 +14,9 @@ std::string_view local_path(std::string_view location);
 
 /// The one spelling of a location that the user named, local or in a bucket.
 std::string canonical_location(std::string_view location);
+
+/// The path below the canonical `root` of a location that the user named, unless it lies elsewhere.
+std::optional<std::string> location_below(std::string_view location, std::string_view root);
 
 /// `below` in `folder`, with one '/' between them; `folder` itself if `below` is empty.
 std::string join_path(std::string_view folder, std::string_view below);

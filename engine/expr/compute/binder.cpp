@@ -67,23 +67,12 @@ bool is_interval(const Expression& expression) {
   return expression.form == Form::call && expression.text == "interval";
 }
 
-/// Runs `step`, and gives its errors the expression's place.
-Term placing(const Expression& expression, const std::function<Term()>& step) {
-  try {
-    return step();
-  } catch (const PlacedError&) {
-    throw;
-  } catch (const Error& error) {
-    throw PlacedError(expression.offset, error.what());
-  }
-}
-
 class Binder {
  public:
   Binder(const Type& input, const Binding& binding) : input_(input), binding_(binding) {}
 
   Term bind(const Expression& expression) const {
-    return placing(expression, [&] { return term_of(expression); });
+    return placing(expression.offset, InnerPlace::kept, [&] { return term_of(expression); });
   }
 
  private:
@@ -212,7 +201,7 @@ namespace freshet {
 
 Evaluator* freshet_bind_expression(const Expression& expression, const Type& input, const Binding& binding) {
   using namespace compute;
-  return new TermEvaluator(placing(expression, [&] {
+  return new TermEvaluator(placing(expression.offset, InnerPlace::kept, [&] {
     Term term = Binder(input, binding).bind(expression);
     if (binding.stored_as) return cast(term, *binding.stored_as, Cast::stored);
     if (!binding.is_condition) return term;

@@ -14,16 +14,6 @@ std::string dotted(const Syntax& path) {
   return text;
 }
 
-/// Runs `step`, and gives its errors a place.
-template <typename Step>
-auto placing(size_t offset, Step step) {
-  try {
-    return step();
-  } catch (const Error& error) {
-    throw PlacedError(offset, error.what());
-  }
-}
-
 /// The select list as text, under other names if there are any.
 std::string select_text(const Syntax& select, const std::vector<std::string>& names) {
   if (names.empty()) return std::string(select.source);
@@ -82,7 +72,8 @@ std::vector<std::string> path_of(const Syntax& path) {
 }
 
 uint64_t count_of(const Syntax& number, uint64_t least) {
-  return placing(number.offset, [&] { return parse_value(ValueKind::count, number.text).within(least); });
+  return placing(number.offset, InnerPlace::dropped,
+                 [&] { return parse_value(ValueKind::count, number.text).within(least); });
 }
 
 void refuse_repeats(const Syntax& statement, std::initializer_list<std::string_view> tags) {
@@ -107,7 +98,7 @@ std::vector<Setting> settings_in(const Syntax* clause) {
 }
 
 OptionValue LoadOptions::add(const Setting& setting) {
-  return placing(setting.offset, [&] {
+  return placing(setting.offset, InnerPlace::dropped, [&] {
     // Databricks' page on BY POSITION spells it so.
     const std::string key = equals_ignoring_case(setting.key, "headers") ? "header" : setting.key;
     const std::string_view flag = option_named(key).flag;
@@ -131,7 +122,6 @@ LoadSettings LoadOptions::settings(const Syntax* select, const std::vector<std::
   if (const Syntax* where = statement_.find("where")) {
     imply("rowFilter", std::string(where->source.substr(std::string_view("WHERE").size())));
     query.where = expression_of(where->children.front());
-    if (query.select.empty()) query.select.emplace_back();
   }
   for (const Syntax& member : statement_.children) {
     if (member.tag != "expect") continue;
@@ -141,7 +131,8 @@ LoadSettings LoadOptions::settings(const Syntax* select, const std::vector<std::
   if (const Syntax* format = statement_.find("FILEFORMAT")) {
     add({"format", format->children.front().text, format->children.front().offset});
   }
-  LoadSettings settings = placing(statement_.offset, [&] { return settings_from(given_, defaults_); });
+  LoadSettings settings =
+      placing(statement_.offset, InnerPlace::dropped, [&] { return settings_from(given_, defaults_); });
   Query& given = settings.statement.query;
   if (query.reshapes()) given.select = std::move(query.select);
   if (query.where) given.where = std::move(query.where);
