@@ -58,10 +58,7 @@ class DirectDiscovery final : public Discovery {
 
   DiscoveryMode mode() const override { return mode_; }
 
-  std::string describe() const override {
-    if (mode_ == DiscoveryMode::listing) return "finding files by listing: " + why_;
-    return formatted("finding files by {}: {}", name_of(mode_), why_);
-  }
+  std::string describe() const override { return formatted("finding files by {}: {}", name_of(mode_), why_); }
 
   Hints wait(Duration timeout, const std::atomic<bool>& stop) override {
     const Time deadline = after(timeout);

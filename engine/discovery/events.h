@@ -50,6 +50,9 @@ class Events {
   /// Reads some of the queued events, without waiting. Returns false if events were lost or the source itself moved,
   /// and it is of no more use then. Throws Error if it cannot watch a new folder.
   virtual bool read(HintSet& hints) = 0;
+
+ protected:
+  static constexpr size_t kReadBytes = 256 * kKiB;
 };
 
 /// These throw an Error that says what is lacking; its code is ENOSPC or EMFILE if a limit was reached.

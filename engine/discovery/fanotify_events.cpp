@@ -12,7 +12,6 @@
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
-#include "engine/base/units.h"
 #include "engine/discovery/events.h"
 #include "engine/io/folder_reader.h"
 #include "engine/io/paths.h"
@@ -20,9 +19,8 @@
 namespace freshet {
 namespace {
 
-constexpr uint64_t kUnfinished = FAN_CREATE | FAN_MODIFY;
-constexpr uint64_t kFinished = FAN_CLOSE_WRITE | FAN_MOVE | FAN_DELETE | FAN_ATTRIB;
-constexpr size_t kReadBytes = 256 * kKiB;
+constexpr uint64_t kFanotifyUnfinished = FAN_CREATE | FAN_MODIFY;
+constexpr uint64_t kFanotifyFinished = FAN_CLOSE_WRITE | FAN_MOVE | FAN_DELETE | FAN_ATTRIB;
 constexpr size_t kMaxKnownFolders = 65'536;
 
 class FanotifyEvents final : public Events {
@@ -34,8 +32,8 @@ class FanotifyEvents final : public Events {
     if (!queue_) refuse();
     mount_ = open_folder(root_.c_str());
     if (!mount_) fail_system("watch", root_);
-    if (::fanotify_mark(queue_.get(), FAN_MARK_ADD | FAN_MARK_FILESYSTEM, kUnfinished | kFinished | FAN_ONDIR,
-                        mount_.get(), nullptr) != 0) {
+    if (::fanotify_mark(queue_.get(), FAN_MARK_ADD | FAN_MARK_FILESYSTEM,
+                        kFanotifyUnfinished | kFanotifyFinished | FAN_ONDIR, mount_.get(), nullptr) != 0) {
       refuse();
     }
     check_handles();
@@ -95,7 +93,7 @@ class FanotifyEvents final : public Events {
 
     const Folder& folder = folder_of(parent);
     if (folder_left && !folder.real_path.empty() && is_within(root_, join_path(folder.real_path, name))) return false;
-    if (folder.path) hints.add(*folder.path, name, !is_folder && (mask & kFinished) == 0);
+    if (folder.path) hints.add(*folder.path, name, !is_folder && (mask & kFanotifyFinished) == 0);
     return true;
   }
 

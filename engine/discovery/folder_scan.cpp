@@ -174,8 +174,7 @@ void ScannedFolder::absorb_parts() {
 }
 
 void WalkContext::omit(std::string_view folder, std::string_view name, bool is_folder, Omission why, int error) const {
-  const bool is_held = why == Omission::link_leaves_source || why == Omission::unreadable;
-  const auto& tell = is_held ? visitor.held : visitor.skipped;
+  const auto& tell = visitor.told_of(why);
   if (tell) tell({join_path(folder, name) + (is_folder ? "/" : ""), why, error});
 }
 

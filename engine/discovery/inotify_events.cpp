@@ -8,7 +8,6 @@
 #include <unordered_map>
 
 #include "engine/base/error.h"
-#include "engine/base/units.h"
 #include "engine/discovery/events.h"
 #include "engine/io/folder_reader.h"
 #include "engine/io/paths.h"
@@ -17,10 +16,9 @@ namespace freshet {
 namespace {
 
 // link() raises only IN_CREATE, a growing log only IN_MODIFY, and a file that becomes readable only IN_ATTRIB.
-constexpr uint32_t kUnfinished = IN_CREATE | IN_MODIFY;
-constexpr uint32_t kWatched = kUnfinished | IN_CLOSE_WRITE | IN_MOVE | IN_DELETE | IN_ATTRIB | IN_MOVE_SELF |
-                              IN_ONLYDIR | IN_DONT_FOLLOW | IN_EXCL_UNLINK;
-constexpr size_t kReadBytes = 256 * kKiB;
+constexpr uint32_t kInotifyUnfinished = IN_CREATE | IN_MODIFY;
+constexpr uint32_t kInotifyWatched = kInotifyUnfinished | IN_CLOSE_WRITE | IN_MOVE | IN_DELETE | IN_ATTRIB |
+                                     IN_MOVE_SELF | IN_ONLYDIR | IN_DONT_FOLLOW | IN_EXCL_UNLINK;
 
 [[noreturn]] void fail_limit(std::string_view limit, int code) {
   throw Error(Exit::failed, formatted("inotify has reached its limit; raise the sysctl fs.inotify.{}", limit), code);
@@ -66,7 +64,7 @@ class InotifyEvents final : public Events {
     } else if ((event.mask & IN_ISDIR) != 0) {
       handle_subfolder(Folder(folder), event.name, event.mask, hints);
     } else {
-      hints.add(folder.path, event.name, (event.mask & kUnfinished) != 0);
+      hints.add(folder.path, event.name, (event.mask & kInotifyUnfinished) != 0);
     }
     return true;
   }
@@ -104,7 +102,7 @@ class InotifyEvents final : public Events {
   }
 
   bool watch(const Folder& folder, const std::string& absolute) {
-    const int number = ::inotify_add_watch(queue_.get(), absolute.c_str(), kWatched);
+    const int number = ::inotify_add_watch(queue_.get(), absolute.c_str(), kInotifyWatched);
     if (number < 0) {
       check_harmless(errno, folder, absolute);
       return false;

@@ -123,6 +123,12 @@ struct ListVisitor {
   std::function<std::optional<std::vector<std::string>>(std::string_view folder, const FileVersion& version)> unchanged;
   /// Offered each part that is about to be read. One that it takes is left out, for `list_parts` to visit.
   std::function<bool(const ListingPart&)> takes;
+
+  /// `held` or `skipped`.
+  const std::function<void(const Omitted&)>& told_of(Omission why) const {
+    return why == Omission::link_leaves_source || why == Omission::unreadable || why == Omission::odd_key ? held
+                                                                                                          : skipped;
+  }
 };
 
 /// How a folder's files are put in batches. Only by `name` is a batch sorted, and do `from` and `until` mean anything.

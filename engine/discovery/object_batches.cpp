@@ -110,7 +110,7 @@ void ObjectBatches::deliver(std::vector<FoundObject> objects) {
 }
 
 void ObjectBatches::omit(std::string_view path, Omission why, int error) const {
-  const auto& tell = why == Omission::odd_key || why == Omission::unreadable ? visitor_.held : visitor_.skipped;
+  const auto& tell = visitor_.told_of(why);
   if (tell) tell({path, why, error});
 }
 

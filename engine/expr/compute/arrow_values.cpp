@@ -10,9 +10,9 @@
 namespace freshet::compute {
 namespace {
 
-class View final : public arrow::Buffer {
+class BorrowedBuffer final : public arrow::Buffer {
  public:
-  View(const freshet::Buffer& bytes, std::shared_ptr<const void> owner)
+  BorrowedBuffer(const freshet::Buffer& bytes, std::shared_ptr<const void> owner)
       : arrow::Buffer(bytes.view().empty() ? std::string_view("") : bytes.view()), owner_(std::move(owner)) {}
 
  private:
@@ -72,10 +72,11 @@ Array as_array(const Column& column, const std::shared_ptr<arrow::DataType>& typ
                const std::shared_ptr<const void>& owner) {
   const auto length = static_cast<int64_t>(column.length);
   if (column.kind == Kind::null) return arrow::ArrayData::Make(type, length, {nullptr}, length);
-  arrow::BufferVector buffers{column.null_count > 0 ? std::make_shared<View>(column.validity, owner) : nullptr};
-  if (column.kind != Kind::structure) buffers.push_back(std::make_shared<View>(column.values, owner));
+  arrow::BufferVector buffers{column.null_count > 0 ? std::make_shared<BorrowedBuffer>(column.validity, owner)
+                                                    : nullptr};
+  if (column.kind != Kind::structure) buffers.push_back(std::make_shared<BorrowedBuffer>(column.values, owner));
   if (is_text(column.kind)) {
-    buffers.push_back(std::make_shared<View>(column.bytes, owner));
+    buffers.push_back(std::make_shared<BorrowedBuffer>(column.bytes, owner));
   }
   const Array array = arrow::ArrayData::Make(type, length, std::move(buffers), static_cast<int64_t>(column.null_count));
   Array parent = array;

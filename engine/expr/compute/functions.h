@@ -35,6 +35,9 @@ struct Call {
   [[noreturn]] void refuse(size_t index, std::string_view wanted) const;
 };
 
+/// Keeps the rows of the tables of functions short.
+using C = const Call&;
+
 struct Function {
   /// With commas between them.
   std::string_view names;

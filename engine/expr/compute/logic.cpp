@@ -11,7 +11,6 @@
 namespace freshet::compute {
 namespace {
 
-using C = const Call&;
 using Order = std::weak_ordering;
 
 Term truth(bool value) { return constant({Kind::boolean}, {.integer = value ? 1 : 0}); }
@@ -149,7 +148,7 @@ Term arrow_cast(C call) {
   fail(Exit::usage, "arrow_cast to {} is not supported", excerpt(name));
 }
 
-constexpr Function kFunctions[] = {
+constexpr Function kLogicFunctions[] = {
     {"null", 0, 0, [](C) { return null_of({}, true); }},
     {"true,false", 0, 0, [](C call) { return truth(call.name == "true"); }},
     {"and", 2, kAnyNumber, [](C call) { return all_of(call.as({Kind::boolean})); }},
@@ -185,6 +184,6 @@ constexpr Function kFunctions[] = {
 
 Term equals(const Term& left, const Term& right) { return compared("=", left, right); }
 
-std::span<const Function> logic_functions() { return kFunctions; }
+std::span<const Function> logic_functions() { return kLogicFunctions; }
 
 }  // namespace freshet::compute

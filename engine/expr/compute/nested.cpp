@@ -7,8 +7,6 @@
 namespace freshet::compute {
 namespace {
 
-using C = const Call&;
-
 /// Whether no value has shown yet what a column holds.
 bool is_unknown(const Type& type) { return type.kind == Kind::null || type.untyped; }
 
@@ -100,7 +98,7 @@ Term struct_of(C call) {
   return by_rows(type, values, gather, Nulls::seen);
 }
 
-constexpr Function kFunctions[] = {
+constexpr Function kNestedFunctions[] = {
     {"[],get,get_field,element_at,try_element_at", 2, 2, element},
     {"size,cardinality,array_size", 1, 1, size},
     {"array_contains", 2, 2, array_contains},
@@ -142,6 +140,6 @@ Term concatenated_arrays(const Terms& arrays) {
   });
 }
 
-std::span<const Function> nested_functions() { return kFunctions; }
+std::span<const Function> nested_functions() { return kNestedFunctions; }
 
 }  // namespace freshet::compute

@@ -9,13 +9,11 @@
 namespace freshet::compute {
 namespace {
 
-using C = const Call&;
-
 constexpr const char* kByZero = "it divides by zero";
 
 std::string overflow(const Type& type) { return formatted("the result overflows {}", type_text(type)); }
 
-void put_decimal(const Row& row, ScalarType type, std::optional<Int128> value) {
+void put_or_overflow(const Row& row, ScalarType type, std::optional<Int128> value) {
   value&& fits_digits(*value, type.precision) ? row.out.append(*value) : row.fault(overflow(Type::of(type)));
 }
 
@@ -39,7 +37,7 @@ Term on_decimals(char symbol, const Terms& sides, ScalarType result, Rounding ro
   const int right_scale = sides[1]->type.scale;
   return by_rows(Type::of(result), sides, [=](const Row& row) {
     if ((symbol == '/' || symbol == '%') && row[1].decimal() == 0) return row.fault(kByZero);
-    put_decimal(
+    put_or_overflow(
         row, result,
         decimal_arithmetic(symbol, {row[0].decimal(), left_scale}, {row[1].decimal(), right_scale}, result, rounding));
   });
@@ -81,7 +79,7 @@ Term arithmetic(char symbol, C call, Terms arguments) {
   return arithmetic(symbol, {call.name, std::move(arguments), call.written, call.binding});
 }
 
-Term tried(C call) {
+Term arithmetic_or_null(C call) {
   const char symbol = call.name == "try_add"        ? '+'
                       : call.name == "try_subtract" ? '-'
                       : call.name == "try_multiply" ? '*'
@@ -190,14 +188,14 @@ Term round(C call) {
   const int whole_digits = std::max(type.precision - type.scale + 1, 1 - kept);
   const ScalarType result = decimal_type(std::min(whole_digits, kDecimalDigits - scale), scale);
   return by_rows(Type::of(result), {number}, [=](const Row& row) {
-    put_decimal(row, result, rescaled(*rescaled(row[0].decimal(), kept - type.scale), scale - kept));
+    put_or_overflow(row, result, rescaled(*rescaled(row[0].decimal(), kept - type.scale), scale - kept));
   });
 }
 
-constexpr Function kFunctions[] = {
+constexpr Function kNumberFunctions[] = {
     {"+,-,*,/,%", 2, 2, [](C call) { return arithmetic(call.name.front(), call); }},
     {"mod", 2, 2, [](C call) { return arithmetic('%', call); }},
-    {"try_add,try_subtract,try_multiply,try_divide,try_mod", 2, 2, tried},
+    {"try_add,try_subtract,try_multiply,try_divide,try_mod", 2, 2, arithmetic_or_null},
     {"div", 2, 2, whole_quotient},
     {"pmod", 2, 2, positive_remainder},
     {"&,|,^", 2, 2, bitwise},
@@ -216,6 +214,6 @@ constexpr Function kFunctions[] = {
 
 }  // namespace
 
-std::span<const Function> number_functions() { return kFunctions; }
+std::span<const Function> number_functions() { return kNumberFunctions; }
 
 }  // namespace freshet::compute

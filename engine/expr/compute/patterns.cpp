@@ -9,7 +9,6 @@
 namespace freshet::compute {
 namespace {
 
-using C = const Call&;
 using View = std::string_view;
 using Regex = std::shared_ptr<const RE2>;
 
@@ -53,7 +52,7 @@ Term regex_like(C call) {
   return matches(call, regex_of(call, call.text(1), call.name.ends_with('*')), !call.name.starts_with('!'));
 }
 
-Term extracted(C call) {
+Term matched_group(C call) {
   const Regex regex = regex_of(call, call.text(1));
   const int64_t group = call.size() > 2 ? call.integer(2) : 1;
   if (group < 0 || group > regex->NumberOfCapturingGroups())
@@ -139,16 +138,16 @@ Term split(C call) {
                  });
 }
 
-constexpr Function kFunctions[] = {
+constexpr Function kPatternFunctions[] = {
     {"like,ilike", 2, 3, like},
     {"rlike,regexp,regexp_like,~,~*,!~,!~*", 2, 2, regex_like},
-    {"regexp_extract", 2, 3, extracted},
+    {"regexp_extract", 2, 3, matched_group},
     {"regexp_replace", 3, 3, replaced},
     {"split", 2, 3, split},
 };
 
 }  // namespace
 
-std::span<const Function> pattern_functions() { return kFunctions; }
+std::span<const Function> pattern_functions() { return kPatternFunctions; }
 
 }  // namespace freshet::compute

@@ -14,7 +14,7 @@ namespace freshet::compute {
 namespace {
 
 /// Without white space and control characters at either end.
-std::string_view trimmed(std::string_view text) {
+std::string_view without_blanks(std::string_view text) {
   const auto is_blank = [](char c) { return static_cast<uint8_t>(c) <= ' '; };
   while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
   while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
@@ -75,13 +75,13 @@ void append_timestamp(std::string& out, int64_t micros) {
 std::optional<bool> read_boolean(std::string_view text) {
   constexpr auto kWords = std::to_array<std::string_view>({"true", "false", "t", "f", "yes", "no", "y", "n", "1", "0"});
   for (size_t index = 0; index < kWords.size(); ++index) {
-    if (equals_ignoring_case(trimmed(text), kWords[index])) return index % 2 == 0;
+    if (equals_ignoring_case(without_blanks(text), kWords[index])) return index % 2 == 0;
   }
   return std::nullopt;
 }
 
 std::optional<int64_t> read_integer(std::string_view text) {
-  text = without_plus(trimmed(text));
+  text = without_plus(without_blanks(text));
   int64_t value = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
   return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
@@ -89,7 +89,7 @@ std::optional<int64_t> read_integer(std::string_view text) {
 
 template <typename Real>
 std::optional<Real> read_real(std::string_view text) {
-  text = without_plus(trimmed(text));
+  text = without_plus(without_blanks(text));
   Real value = 0;
   const auto result = fast_float::from_chars(text.begin(), text.end(), value);
   if (result.ec == std::errc::invalid_argument) return std::nullopt;
@@ -101,7 +101,7 @@ template std::optional<float> read_real(std::string_view);
 template std::optional<double> read_real(std::string_view);
 
 std::optional<Int128> read_decimal(std::string_view text, int scale) {
-  TextCursor cursor(without_plus(trimmed(text)));
+  TextCursor cursor(without_plus(without_blanks(text)));
   const bool is_negative = cursor.take('-');
   const std::string_view whole = cursor.take_digits();
   const std::string_view fraction = cursor.take('.') ? cursor.take_digits() : "";
@@ -129,7 +129,7 @@ std::optional<Int128> read_decimal(std::string_view text, int scale) {
 }
 
 std::optional<int64_t> read_date(std::string_view text) {
-  TextCursor cursor(trimmed(text));
+  TextCursor cursor(without_blanks(text));
   MomentFields fields;
   const std::optional<bool> has_day = take_date(cursor, fields);
   if (!has_day || !(cursor.done() || (*has_day && (cursor.take(' ') || cursor.take('T'))))) return std::nullopt;
@@ -137,7 +137,7 @@ std::optional<int64_t> read_date(std::string_view text) {
 }
 
 std::optional<int64_t> read_timestamp(std::string_view text, bool keeps_wall_clock) {
-  TextCursor cursor(trimmed(text));
+  TextCursor cursor(without_blanks(text));
   MomentFields fields;
   const std::optional<bool> has_day = take_date(cursor, fields);
   if (!has_day) return std::nullopt;

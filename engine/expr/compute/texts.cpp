@@ -15,7 +15,6 @@
 namespace freshet::compute {
 namespace {
 
-using C = const Call&;
 using enum Kind;
 using View = std::string_view;
 
@@ -55,7 +54,7 @@ Term end_of(C call) {
 void append_recased(Buffer& out, View text, bool raises) {
   const char first = raises ? 'a' : 'A';
   while (!text.empty()) {
-    const size_t plain = std::ranges::find_if(text, [](char c) { return c < 0; }) - text.begin();
+    const size_t plain = std::ranges::find_if(text, [](char c) { return (c & 0x80) != 0; }) - text.begin();
     std::ranges::transform(text.substr(0, plain), out.extend(plain),
                            [first](char c) { return static_cast<char>(c >= first && c < first + 26 ? c ^ 0x20 : c); });
     text.remove_prefix(plain);
@@ -252,7 +251,7 @@ Term digest(C call) {
   });
 }
 
-constexpr Function kFunctions[] = {
+constexpr Function kTextFunctions[] = {
     {"upper,ucase,lower,lcase", 1, 1, recased},
     {"initcap", 1, 1, [](C call) { return gives_text(call.as({string}), capitalize); }},
     {"length,len,char_length,character_length,octet_length", 1, 1, length},
@@ -284,6 +283,6 @@ bool is_too_long(const Row& row, Int128 bytes) {
   return true;
 }
 
-std::span<const Function> text_functions() { return kFunctions; }
+std::span<const Function> text_functions() { return kTextFunctions; }
 
 }  // namespace freshet::compute

@@ -10,7 +10,6 @@
 namespace freshet::compute {
 namespace {
 
-using C = const Call&;
 using enum Kind;
 
 constexpr const char* kOutOfRange = "a date or time lies outside the years 1 to 9999";
@@ -47,7 +46,7 @@ Term parsed(C call, Kind kind, std::string_view usual_pattern = {}) {
       });
 }
 
-Term tried(C call) {
+Term parsed_or_null(C call) {
   return forgiving(call.arguments, [&](const Terms& values) {
     return parsed({call.name, values, call.written, call.binding}, call.name == "try_to_date" ? date : timestamp);
   });
@@ -63,7 +62,7 @@ Term spelled_time(const Term& time, std::string_view pattern) {
 }
 
 /// Null if there is no such part.
-Term part_of(std::string_view name, C call, size_t index) {
+Term time_part(std::string_view name, C call, size_t index) {
   constexpr auto kParts = std::to_array<std::pair<std::string_view, const char*>>({{"year", "year"},
                                                                                    {"quarter", "quarter"},
                                                                                    {"month", "month"},
@@ -78,7 +77,7 @@ Term part_of(std::string_view name, C call, size_t index) {
                                                                                    {"minute", "minute"},
                                                                                    {"second", "second"}});
   if (name == "dayofweek" || name == "dow") {
-    return by_rows(of(int32), {part_of("weekday", call, index)},
+    return by_rows(of(int32), {time_part("weekday", call, index)},
                    [](const Row& row) { put_integer(row, (row[0].integer() + 1) % 7 + 1); });
   }
   const auto* part = std::ranges::find(kParts, name, [](const auto& known) { return known.first; });
@@ -88,14 +87,14 @@ Term part_of(std::string_view name, C call, size_t index) {
                 {call.as(index, is_of_day || is_timestamp(call.kind(index)) ? timestamp : date)});
 }
 
-Term extracted(C call) {
+Term named_time_part(C call) {
   const std::string name = fold_case(call.text(0));
   if (name == "second") {
     return by_rows(Type::of({decimal, 8, 6}), {call.as(1, timestamp)}, [](const Row& row) {
       row.out.append(Int128{row[0].integer() - truncated(row[0].integer(), {0, 60 * kMicrosPerSecond})});
     });
   }
-  if (Term part = part_of(name, call, 1)) return part;
+  if (Term part = time_part(name, call, 1)) return part;
   fail(Exit::usage, "there is no field {}: use YEAR, QUARTER, MONTH, WEEK, DAY, DOW, DOY, HOUR, MINUTE or SECOND",
        excerpt(name));
 }
@@ -148,16 +147,16 @@ Term between_zones(C call) {
                  });
 }
 
-constexpr Function kFunctions[] = {
+constexpr Function kTimeFunctions[] = {
     {"current_timestamp,now,getdate", 0, 0, now},
     {"current_date,curdate", 0, 0, [](C call) { return cast(now(call), date); }},
     {"to_date", 1, 2, [](C call) { return parsed(call, date); }},
     {"to_timestamp", 1, 2, [](C call) { return parsed(call, timestamp); }},
-    {"try_to_date,try_to_timestamp", 1, 2, tried},
+    {"try_to_date,try_to_timestamp", 1, 2, parsed_or_null},
     {"date_format", 2, 2, [](C call) { return spelled_time(call.as(0, timestamp), call.text(1)); }},
     {"year,quarter,month,weekofyear,day,dayofmonth,dayofyear,dayofweek,weekday,hour,minute,second", 1, 1,
-     [](C call) { return part_of(call.name, call, 0); }},
-    {"date_part,datepart", 2, 2, extracted},
+     [](C call) { return time_part(call.name, call, 0); }},
+    {"date_part,datepart", 2, 2, named_time_part},
     {"date_trunc,trunc", 2, 2, start_of_period},
     {"date_add,dateadd,date_sub", 2, 2,
      [](C call) { return moved_by_days(call.as(0, date), call.as(1, int32), call.name == "date_sub"); }},
@@ -224,6 +223,6 @@ Term moved_by_interval(const Term& time, const Expression& interval, bool goes_b
   return cast(moved, given == string ? string : kind);
 }
 
-std::span<const Function> time_functions() { return kFunctions; }
+std::span<const Function> time_functions() { return kTimeFunctions; }
 
 }  // namespace freshet::compute

@@ -16,7 +16,6 @@ namespace {
 
 constexpr size_t npos = std::string_view::npos;
 constexpr std::string_view kBlanks = " \t";
-constexpr std::string_view kSpace = " \t\r\n";
 constexpr char kRecordSeparator = '\x1E';
 constexpr char kEndOfFileMark = '\x1A';
 
@@ -63,7 +62,7 @@ End malformed_end(std::string_view text, size_t begin, size_t reached) {
 
   // An inner array may have its elements a line each, not indented; the commas between them give it away.
   for (bool in_list = false;;) {
-    const size_t next = text.find_first_not_of(kSpace, end);
+    const size_t next = text.find_first_not_of(kJsonSpace, end);
     if (next == npos) return {end, false};
     const size_t next_end = line_end(text, next);
     const char next_last = last_visible(text.substr(next, next_end - next));
@@ -178,7 +177,7 @@ std::optional<Piece> Framer::bracketed(std::string_view text, size_t begin, bool
   }
   auto piece =
       piece_of(text, begin, malformed_end(text, begin, begin), whole, closure.how == too_deep ? kTooDeep : kNotClosed);
-  if (piece) piece->unfinished = closure.how == ran_out && text.find_first_not_of(kSpace, piece->bytes) == npos;
+  if (piece) piece->unfinished = closure.how == ran_out && text.find_first_not_of(kJsonSpace, piece->bytes) == npos;
   return piece;
 }
 

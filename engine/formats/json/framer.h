@@ -9,6 +9,8 @@
 
 namespace freshet {
 
+inline constexpr std::string_view kJsonSpace = " \t\r\n";
+
 /// A stretch of JSON text that holds one record, one malformed record, or none.
 struct Piece {
   /// The record as the file has it. Empty when only separators were left.

@@ -11,7 +11,6 @@ namespace {
 
 constexpr size_t kStrideBytes = 64 * kKiB;
 constexpr size_t kSniffBytes = 4 * kKiB;
-constexpr std::string_view kSpace = " \t\r\n";
 
 struct JsonDialect : Dialect {
   JsonDialect(char end_of_line, bool opens_array, bool is_long_array)
@@ -23,10 +22,10 @@ struct JsonDialect : Dialect {
   bool one_array;
 };
 
-bool is_blank(std::string_view text) { return text.find_first_not_of(kSpace) == std::string_view::npos; }
+bool is_blank(std::string_view text) { return text.find_first_not_of(kJsonSpace) == std::string_view::npos; }
 
 bool ends_with_bracket(std::string_view text) {
-  const size_t last = text.find_last_not_of(kSpace);
+  const size_t last = text.find_last_not_of(kJsonSpace);
   return last != std::string_view::npos && text[last] == ']';
 }
 
@@ -38,7 +37,7 @@ class JsonFormat final : public Format {
                                        std::string_view /*stored*/) override {
     if (head.size() < kSniffBytes && !whole) return nullptr;
     head = head.substr(0, kSniffBytes);
-    head.remove_prefix(std::min(head.find_first_not_of(kSpace), head.size()));
+    head.remove_prefix(std::min(head.find_first_not_of(kJsonSpace), head.size()));
     const size_t newline = head.find('\n');
     const char line_end = newline == std::string_view::npos && head.contains('\r') ? '\r' : '\n';
     const bool in_array = head.starts_with('[');

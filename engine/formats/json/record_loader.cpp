@@ -14,7 +14,6 @@
 namespace freshet {
 namespace {
 
-constexpr size_t npos = std::string_view::npos;
 /// With its index, a window stays in the first-level cache or near it.
 constexpr size_t kWindowBytes = 16 * kKiB;
 /// Windows grow to hold two records, up to this size.
@@ -26,7 +25,7 @@ constexpr size_t kLargestWindowBytes = 4 * kMiB;
     const char c = text[at];
     if (c == '\n') return at + 1;
     if (c == '{') return at;
-    if (c != ',' && c != '\r' && c != ' ' && c != '\t') return npos;
+    if (c != ',' && c != '\r' && c != ' ' && c != '\t') return std::string_view::npos;
   }
   return at;
 }
@@ -42,7 +41,7 @@ std::string_view window_of(std::string_view text, size_t limit) {
   };
   if (head.size() < text.size()) cut_at_last('\n');
   for (int tries = 0; tries < kMostTries && cut_at_last('}'); ++tries) {
-    if (piece_end(text, head.size() + 1) != npos) return text.substr(0, head.size() + 1);
+    if (piece_end(text, head.size() + 1) != std::string_view::npos) return text.substr(0, head.size() + 1);
   }
   return {};
 }
@@ -74,8 +73,8 @@ class RecordLoader::State {
 
       const RecordWalker::Token after = plain_.walk(next_, rows);
       const size_t close = after != nullptr ? window_.data() + after[-1] + 1 - rest.data() : 0;
-      const size_t end = after != nullptr ? piece_end(rest, close) : npos;
-      if (end == npos) [[unlikely]] {
+      const size_t end = after != nullptr ? piece_end(rest, close) : std::string_view::npos;
+      if (end == std::string_view::npos) [[unlikely]] {
         rows.abandon_row();
         return done;
       }

@@ -13,7 +13,6 @@ namespace freshet::xml {
 namespace {
 
 using Is = Piece::Is;
-constexpr size_t npos = std::string_view::npos;
 constexpr size_t kStrideBytes = 64 * kKiB;
 
 struct XmlDialect : Dialect {
@@ -37,7 +36,7 @@ class XmlFormat final : public Format {
     if (!head.starts_with("<?xml")) return {};
     const std::string_view declaration = head.substr(0, head.find('>'));
     const size_t quote = declaration.find_first_of("\"'", declaration.find("encoding"));
-    if (quote == npos) return {};
+    if (quote == std::string_view::npos) return {};
     std::string name(declaration.substr(quote + 1, declaration.find(declaration[quote], quote + 1) - quote - 1));
     // The declaration could be read, so it is not in UTF-16, whatever it says.
     if (equals_ignoring_case(name.substr(0, 3), "UTF") || equals_ignoring_case(name, "unicode")) return {};
@@ -52,13 +51,13 @@ class XmlFormat final : public Format {
   std::shared_ptr<const Dialect> sniff(std::string_view head, bool whole, std::string_view, std::string_view) override {
     if (settings_.row_tag.empty()) fail("it is XML; say which element is a row with -o rowTag=NAME");
     const size_t start = head.find_first_not_of(" \t\r\n");
-    if (start != npos && head[start] != '<') fail("it does not start as XML does, with '<'");
+    if (start != std::string_view::npos && head[start] != '<') fail("it does not start as XML does, with '<'");
     const Piece first = scanner_.next(head, 0);
     const bool is_known =
         first.is != Is::nothing && (first.is != Is::unfinished || head.substr(first.begin).contains('>'));
     if (!whole && (!is_known || first.name.empty() || (first.is == Is::unfinished && !scanner_.names_row(first.name))))
       return nullptr;
-    if (first.is == Is::nothing && start != npos)
+    if (first.is == Is::nothing && start != std::string_view::npos)
       fail("it ends before its first element; it loads once it is complete");
     const auto dialect = std::make_shared<XmlDialect>();
     if (first.is == Is::start) dialect->root = first.name;
