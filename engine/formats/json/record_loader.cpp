@@ -8,7 +8,9 @@
 #include <bit>
 
 #include "engine/base/formatted.h"
+#include "engine/base/text.h"
 #include "engine/base/units.h"
+#include "engine/formats/json/observer.h"
 #include "engine/formats/json/record_walker.h"
 
 namespace freshet {

@@ -11,6 +11,7 @@
 #include <cstring>
 
 #include "engine/columns/entry_limit.h"
+#include "engine/values/digit_words.h"
 
 namespace freshet {
 namespace {

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "engine/columns/rows.h"
+#include "engine/formats/json/record_parser.h"
 #include "engine/formats/json/token_index.h"
-#include "engine/formats/json/walk.h"
 
 namespace freshet {
 
