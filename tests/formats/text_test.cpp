@@ -211,6 +211,14 @@ TEST(Contents, ZipGivesItsDataMembers) {
   EXPECT_THAT(unpack_error(zip({{"[Content_Types].xml", "x"}})), HasSubstr("save it as CSV"));
 }
 
+TEST(Contents, ZipPassesOverChecksumsAndNotices) {
+  const Members data = {{"a.csv", "x"}, {"checksums.csv", "x"}, {"notice.json", "x"}};
+  Members all = data;
+  for (const char* name : {"SHA256SUMS", "d/md5sums.txt", "a.csv.md5", "a.csv.sha256", "NOTICE.txt", "d/_SUCCESS"})
+    all.emplace_back(name, "x");
+  EXPECT_EQ(unpack(zip(all)), data);
+}
+
 TEST(Contents, TextIsNotTakenForAnArchive) {
   for (const char* text : {"", "BZh", "BZh9,b\n1,2\n", "PK,name\n", "PAR1,PAR2\n", "Obj,x\n", "(", "P*M,x"}) {
     EXPECT_EQ(unpack(text), only(text));

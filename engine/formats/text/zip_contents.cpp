@@ -10,20 +10,17 @@
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
+#include "engine/formats/text/side_files.h"
+#include "engine/io/paths.h"
 
 namespace freshet {
 namespace {
 
-bool is_among(std::string_view word, std::initializer_list<std::string_view> known) {
-  return std::ranges::any_of(known, [word](std::string_view each) { return equals_ignoring_case(each, word); });
-}
-
-/// A stem such as LICENSE counts only bare or as a document: `license.csv` is data.
-bool is_companion(std::string_view name) {
-  const size_t dot = std::min(name.rfind('.'), name.size());
-  return is_among(name, {"_SUCCESS", "Thumbs.db", "desktop.ini"}) ||
-         (is_among(name.substr(0, dot), {"README", "LICENSE", "LICENCE", "COPYING", "NOTICE"}) &&
-          is_among(name.substr(dot), {"", ".txt", ".md", ".rst", ".html", ".pdf"}));
+/// Beyond what is skipped in a folder: a job's marker, and the notices that come with a download.
+bool is_archive_companion(std::string_view name) {
+  static constexpr side_files::Words kNotices({"COPYING", "NOTICE"});
+  return side_files::is_companion(name) || equals_ignoring_case(name, "_SUCCESS") ||
+         kNotices.contains(side_files::without_document_extension(name));
 }
 
 bool is_data_member(std::string_view path) {
@@ -31,7 +28,7 @@ bool is_data_member(std::string_view path) {
     const std::string_view name(part);
     if (name == "__MACOSX" || (name.starts_with('.') && name != "." && name != "..")) return false;
   }
-  return !path.ends_with('/') && !path.ends_with('\\') && !is_companion(path.substr(path.rfind('/') + 1));
+  return !path.ends_with('/') && !path.ends_with('\\') && !is_archive_companion(name_part(path));
 }
 
 class ZipError {
