@@ -35,6 +35,8 @@ using Edits = std::map<size_t, std::pair<size_t, std::string>>;
 
 /// Returns the field that the expression names, if it names one.
 const Field* respell(const Expression& expression, std::string_view text, const Type& schema, Edits& edits) {
+  // The strings in an interval stand for more than their own tokens.
+  if (expression.form == Form::call && expression.text == "interval") return nullptr;
   const Field* parent = nullptr;
   for (const Expression& argument : expression.arguments) parent = respell(argument, text, schema, edits);
   const char first = text[expression.offset];

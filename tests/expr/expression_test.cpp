@@ -148,6 +148,7 @@ TEST(Expressions, StoringLosesNoDigitAndNoTimeOfDay) {
 TEST(Expressions, AreStoredSoThatEveryEngineReadsThemAlike) {
   const Type schema = parse_schema("Kind STRING, s STRUCT<N: INT>, kind2 STRING");
   EXPECT_EQ(stored_condition(R"(kind = "it's" OR `S`.n > 0)", schema), "Kind = 'it''s' OR `s`.N > 0");
+  EXPECT_EQ(stored_condition(R"(kind < now() + INTERVAL "1" DAY)", schema), R"(Kind < now() + INTERVAL "1" DAY)");
   const Expression read = parse_stored_condition(R"("Kind" = "kind2")", schema);
   EXPECT_EQ(read.arguments[0].form, Expression::Form::column);
   EXPECT_EQ(read.arguments[1].form, Expression::Form::string);
