@@ -26,7 +26,7 @@ std::string path_in_source(std::string_view line, const std::string& root) {
     line.remove_prefix(line.starts_with("file:///") ? 7 : 5);
     path = percent_decode(line);
   }
-  if (is_remote(line)) return location_below(line, root).value_or(std::string(line));
+  if (is_remote(line)) return location_below(line, root).value_or(canonical_location(line));
   while (path.starts_with("./")) path.erase(0, 2);
   if (!path.starts_with('/')) return path;
   if (!is_within(path, root)) path = join_path(canonical_path(parent_of(path)), name_part(path));
