@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "engine/schema/evidence.h"
+#include "engine/schema/names.h"
 
 namespace freshet {
 namespace {

@@ -5,6 +5,7 @@
 #include "engine/columns/entry_limit.h"
 #include "engine/columns/rescue_text.h"
 #include "engine/schema/evidence.h"
+#include "engine/schema/names.h"
 
 namespace freshet::xml {
 namespace {
