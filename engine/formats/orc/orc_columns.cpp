@@ -30,7 +30,7 @@ Type nested_type(const orc::Type& type, size_t depth) {
 }
 
 /// Some rows of a batch.
-struct Rows {
+struct OrcRows {
   const orc::ColumnVectorBatch& batch;
   size_t first;
   size_t count;
@@ -49,7 +49,7 @@ struct Rows {
   }
 };
 
-void append_decimals(const orc::Type& type, const Rows& rows, Column& column) {
+void append_decimals(const orc::Type& type, const OrcRows& rows, Column& column) {
   if (type.getPrecision() != 0 && type.getPrecision() <= kLongDecimalDigits)
     return rows.cast_into<Int128>(column, rows.as<orc::Decimal64VectorBatch>().values);
   rows.each_into(column, [&](size_t row) {
@@ -59,7 +59,7 @@ void append_decimals(const orc::Type& type, const Rows& rows, Column& column) {
 }
 
 /// Ends the rows of a list or a map, and returns those of its entries.
-std::pair<size_t, size_t> append_offsets(const Rows& rows, const int64_t* offsets, Column& column) {
+std::pair<size_t, size_t> append_offsets(const OrcRows& rows, const int64_t* offsets, Column& column) {
   offsets += rows.first;
   for (size_t row = 0; row < rows.count; ++row) {
     if (offsets[row + 1] < offsets[row]) fail_unreadable("ORC", "a list has a negative length");
@@ -71,7 +71,7 @@ std::pair<size_t, size_t> append_offsets(const Rows& rows, const int64_t* offset
   return {offsets[0], offsets[rows.count] - offsets[0]};
 }
 
-void append_union(const orc::Type& type, const Rows& rows, Column& column) {
+void append_union(const orc::Type& type, const OrcRows& rows, Column& column) {
   const auto& batch = rows.as<orc::UnionVectorBatch>();
   rows.each_into(column, [&](size_t row) {
     const size_t tag = batch.tags.data()[row];
@@ -82,7 +82,7 @@ void append_union(const orc::Type& type, const Rows& rows, Column& column) {
   column.seal();
 }
 
-void append_nested(const orc::Type& type, const Rows& rows, Column& column) {
+void append_nested(const orc::Type& type, const OrcRows& rows, Column& column) {
   const auto append_child = [&](size_t index, const orc::ColumnVectorBatch& batch, std::pair<size_t, size_t> range) {
     append_orc(*type.getSubtype(index), batch, range.first, range.second, column.children[index]);
   };
@@ -155,7 +155,7 @@ void append_orc(const orc::Type& type, const orc::ColumnVectorBatch& batch, size
                 Column& column) {
   if (count == 0) return;
   if (first + count > batch.numElements) fail_unreadable("ORC", "a column has fewer values than its parent");
-  const Rows rows{batch, first, count};
+  const OrcRows rows{batch, first, count};
   if (is_nested(column.kind)) return append_nested(type, rows, column);
   if (type.getKind() == orc::TIMESTAMP || type.getKind() == orc::TIMESTAMP_INSTANT) {
     const auto& times = rows.as<orc::TimestampVectorBatch>();
