@@ -188,3 +188,10 @@ def test_a_row_tag_is_a_name(at):
         at.load("-o", f"rowTag={tag}", status=2)
         assert "one element's name" in at.stderr
     assert load(at, "-o", "rootTag=rows")["rows_written"] == 1
+
+
+def test_a_map_of_too_many_wide_entries_holds_its_file_back(at):
+    fields = ", ".join(f"f{index}: BIGINT" for index in range(1000))
+    at.put("a.xml", document("<m>" + "".join(f"<k{key}><f0>1</f0></k{key}>" for key in range(52_000)) + "</m>"))
+    load(at, "--schema", f"m MAP<STRING, STRUCT<{fields}>>", status=4)
+    assert "past the limit of 50,000,000 values" in at.stderr

@@ -77,6 +77,7 @@ bool RowWalker::entries(const Node* first, Slot& slot) {
   Slot& keys = slot.children[0];
   for (const Node* node = first; node != nullptr; node = node->next_name) {
     const size_t index = keys.column->length;
+    check_entry(slot, index);
     if (keys.put(index, Buffer(node->name).view(), Origin::json_string) != Fit::stored) {
       append_json(rescued_, *node, true);
     } else if (!group(*node, slot.children[1], index)) {
