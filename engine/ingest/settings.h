@@ -106,6 +106,16 @@ struct WatchSettings {
   std::string metrics_address;
 };
 
+/// How a table that is given as `catalog.schema.table` is found.
+struct CatalogSettings {
+  /// Unity Catalog's server; the one that the environment names if empty.
+  std::string url;
+  std::string token_variable;
+  std::string token_file;
+  /// Where the table goes if its name is new.
+  std::string location;
+};
+
 /// Everything that `load` and `watch` can be told.
 struct LoadSettings {
   std::string source;
@@ -122,6 +132,7 @@ struct LoadSettings {
   CleanSettings clean;
   WatchSettings watch;
   StatementSettings statement;
+  CatalogSettings catalog;
   UpkeepMode upkeep = UpkeepMode::automatic;
   /// A shell command.
   std::string on_alert;

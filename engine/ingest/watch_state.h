@@ -15,6 +15,8 @@ struct WatchState {
   std::string discovery;
   /// The files that were found or hinted at and are not loaded yet, apart from those that wait or are held.
   uint64_t backlog = 0;
+  /// Of those, a join's right side's.
+  uint64_t right_backlog = 0;
   /// When the oldest hint that has not been dealt with came; 0 if there is none.
   int64_t behind_since_ms = 0;
   /// 0 if the flow has never committed.

@@ -67,6 +67,7 @@ class StreamRun final : public Run {
       if (all.behind_since_ms == 0 || (one.behind_since_ms != 0 && one.behind_since_ms < all.behind_since_ms))
         all.behind_since_ms = one.behind_since_ms;
       all.backlog += one.backlog;
+      if (inlet != inlets_.front()) all.right_backlog = one.backlog;
       all.total.files_held += one.total.files_held;
       all.total.files_waiting += one.total.files_waiting;
       all.messages_set_aside += one.messages_set_aside;

@@ -193,7 +193,10 @@ std::unique_ptr<Reply> Http::send_once(const Request& request) {
   request.posts ? session_->SetBody(cpr::Body(request.body)) : session_->RemoveContent();
 
   const int64_t start_us = now_ns() / 1000;
-  const cpr::Response response = request.posts ? session_->Post() : session_->Get();
+  const cpr::Response response = request.verb == "DELETE"  ? session_->Delete()
+                                 : request.verb == "PATCH" ? session_->Patch()
+                                 : request.posts           ? session_->Post()
+                                                           : session_->Get();
   if (failure) std::rethrow_exception(failure);
   if (response.error) {
     if (progress_.stop) throw Stopped();

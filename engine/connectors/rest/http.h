@@ -27,8 +27,10 @@ struct Request {
   /// Of two with one name, the later counts.
   Headers headers;
   std::string body;
+  /// PATCH or DELETE, in place of POST or GET.
+  std::string verb;
 
-  std::string shown() const { return (posts ? "POST " : "GET ") + url.shown(); }
+  std::string shown() const { return (!verb.empty() ? verb : posts ? "POST" : "GET") + ' ' + url.shown(); }
 };
 
 struct Reply {
