@@ -26,7 +26,6 @@ Task::Task(Work work) {
       has_opened_ = true;
     });
   };
-  front_.reach_clouds = share_clouds;
   thread_ = std::jthread([this, work = std::move(work)] { run(work); });
 }
 

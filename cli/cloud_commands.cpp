@@ -135,7 +135,7 @@ Command with_cloud_flags(Command command) {
     CloudSettings settings{.endpoints = arguments.all("--endpoint"), .stop = &front.progress.stop};
     settings.timeout = arguments.duration("--request-timeout").value_or(settings.timeout);
     if (settings.timeout < std::chrono::seconds(1)) fail(Exit::usage, "--request-timeout must be at least 1s");
-    const std::shared_ptr<void> in_force = front.reach_clouds(std::move(settings));
+    const CloudScope scope(std::move(settings));
     return run(arguments, front);
   };
   return command;

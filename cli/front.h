@@ -26,8 +26,6 @@ struct Front {
   std::function<void(std::string_view)> show_status;
   /// Takes a flow's run once it is open, and null before it is closed.
   std::function<void(const Run*)> opened = [](const Run*) {};
-  /// Puts these settings in force until its result is destroyed.
-  std::function<std::shared_ptr<void>(CloudSettings)> reach_clouds;
 
   void say(std::string_view line) const { progress.say(line); }
 };

@@ -6,6 +6,7 @@
 
 #include "cli/command_line.h"
 #include "cli/output.h"
+#include "engine/base/environment.h"
 
 namespace freshet {
 namespace {
@@ -48,10 +49,6 @@ void prepare_terminal() {
   terminal.flush = flush_output;
   terminal.prints_to_terminal = isatty(STDOUT_FILENO) == 1;
   if (isatty(STDERR_FILENO) == 1 && environment_value({"TERM"}) != "dumb") terminal.show_status = show_status;
-  terminal.reach_clouds = [](CloudSettings settings) {
-    configure_clouds(std::move(settings));
-    return nullptr;
-  };
 }
 
 Exit run(int argc, const char* const* argv) {

@@ -8,6 +8,8 @@
 #include <thread>
 #include <utility>
 #include <vector>
+#include "engine/base/call_context.h"
+#include "engine/base/per_process.h"
 
 namespace freshet {
 namespace {
@@ -51,8 +53,7 @@ class Pool {
 }  // namespace
 
 void start_in_background(std::move_only_function<void()> task) {
-  static Pool* const pool = new Pool;  // Its idle threads outlive main.
-  pool->start(std::move(task));
+  per_process<Pool>().start(in_this_context(std::move(task)));
 }
 
 void for_each_in_flight(size_t count, size_t width, const std::function<void(size_t index)>& work) {

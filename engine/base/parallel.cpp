@@ -4,6 +4,7 @@
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/task_arena.h>
 #include <oneapi/tbb/task_group.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -12,6 +13,7 @@
 #include <vector>
 
 #include "engine/base/stages.h"
+#include "engine/base/call_context.h"
 
 namespace freshet {
 namespace {
@@ -22,7 +24,13 @@ constexpr bool kThreadSanitizer = true;
 constexpr bool kThreadSanitizer = false;
 #endif
 
-/// ThreadSanitizer cannot see how the prebuilt TBB hands work over, and would report every task as a race.
+/// ThreadSanitizer cannot see how the prebuilt TBB hands work over, and would report every task as a race. The child
+/// of a fork lacks the threads that TBB counts on.
+bool can_use_tbb() {
+  static const pid_t first_user = ::getpid();
+  return !kThreadSanitizer && ::getpid() == first_user;
+}
+
 void run_on_plain_threads(unsigned threads, const std::function<void(unsigned)>& work) {
   std::vector<std::future<void>> others;
   for (unsigned worker = 1; worker < threads; ++worker) {
@@ -47,14 +55,15 @@ void run_in_arena(unsigned threads, const std::function<void(unsigned)>& work) {
 unsigned available_threads() { return static_cast<unsigned>(tbb::info::default_concurrency()); }
 
 void run_workers(unsigned threads, const std::function<void(unsigned)>& work) {
-  const auto work_in_stage = [&work, stage = InStage::current()](unsigned worker) {
+  const auto work_in_stage = [&work, context = call_context(), stage = InStage::current()](unsigned worker) {
+    const InContext callers(context);
     const SharedWork shared;
     const InStage inherited(stage);
     work(worker);
   };
   if (threads <= 1) return work_in_stage(0);
   const InStage waiting(Stage::wait_work);
-  (kThreadSanitizer ? run_on_plain_threads : run_in_arena)(threads, work_in_stage);
+  (can_use_tbb() ? run_in_arena : run_on_plain_threads)(threads, work_in_stage);
 }
 
 void for_each_index(size_t count, unsigned threads, const std::function<void(size_t)>& work) {

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <deque>
 #include <mutex>
+#include <thread>
 #include <utility>
 
 namespace freshet {
@@ -17,6 +18,7 @@ constexpr int64_t kWindowsARun = 20'000;
 
 /// Only its own thread writes to it.
 struct ThreadLog {
+  std::thread::id thread;
   Stage stage = Stage::none;
   int64_t since_ns = 0;
   unsigned sharing = 0;
@@ -35,32 +37,45 @@ struct ThreadLog {
   }
 };
 
-struct Logs {
+std::atomic<uint64_t> next_recording = 1;
+
+}  // namespace
+
+struct StageLogs {
+  bool keep_spans = false;
+  /// Lets a thread tell that the log which it remembers is another recording's.
+  uint64_t number = next_recording++;
+  Clock::time_point start = Clock::now();
+  std::atomic<bool> is_finished = false;
   std::mutex mutex;
   std::deque<ThreadLog> threads;
-  /// Counts recordings, so that a thread can tell that its log is from an earlier one.
-  std::atomic<uint64_t> generation = 0;
-  Clock::time_point start;
-  bool keep_spans = false;
   int64_t longest_chain_ns = 0;
 
   int64_t now_ns() const { return std::chrono::nanoseconds(Clock::now() - start).count(); }
-} logs;
+};
 
-ThreadLog& own_log() {
+namespace {
+
+/// Null unless the calling thread is being recorded.
+StageLogs* open_logs() {
+  StageLogs* logs = Recording::is_on() ? call_context().stage_logs.get() : nullptr;
+  return logs != nullptr && !logs->is_finished ? logs : nullptr;
+}
+
+ThreadLog& own_log(StageLogs& logs) {
   thread_local ThreadLog* log = nullptr;
-  thread_local uint64_t generation = 0;
-  if (generation != logs.generation) {
+  thread_local uint64_t number = 0;
+  if (std::exchange(number, logs.number) != logs.number) {
     const std::scoped_lock lock(logs.mutex);
-    generation = logs.generation;
-    log = &logs.threads.emplace_back();
+    const auto known = std::ranges::find(logs.threads, std::this_thread::get_id(), &ThreadLog::thread);
+    log = known != logs.threads.end() ? &*known : &logs.threads.emplace_back(std::this_thread::get_id());
   }
   return *log;
 }
 
 /// Books the time since the thread's last change.
-ThreadLog& settled_log() {
-  ThreadLog& log = own_log();
+ThreadLog& settled_log(StageLogs& logs) {
+  ThreadLog& log = own_log(logs);
   const int64_t now_ns = logs.now_ns();
   const int64_t began_ns = std::exchange(log.since_ns, now_ns);
   const int64_t spent_ns = now_ns - began_ns;
@@ -75,22 +90,21 @@ ThreadLog& settled_log() {
   return log;
 }
 
-}  // namespace
-
-Recording::Recording(bool keep_spans) {
-  const std::scoped_lock lock(logs.mutex);
-  logs.threads.clear();
-  logs.start = Clock::now();
-  logs.keep_spans = keep_spans;
-  logs.longest_chain_ns = 0;
-  ++logs.generation;
-  on_ = true;
+CallContext context_with(std::shared_ptr<StageLogs> logs) {
+  CallContext context = call_context();
+  context.stage_logs = std::move(logs);
+  return context;
 }
 
-Recording::~Recording() { on_ = false; }
+}  // namespace
+
+Recording::Recording(bool keep_spans) : logs_(std::make_shared<StageLogs>(keep_spans)), context_(context_with(logs_)) { ++count_; }
+
+Recording::~Recording() { --count_; }
 
 StageTimes Recording::finish() {
-  on_ = false;
+  StageLogs& logs = *logs_;
+  logs.is_finished = true;
   const std::scoped_lock lock(logs.mutex);
   StageTimes all{.elapsed_ns = logs.now_ns(), .serial_ns = logs.longest_chain_ns};
   for (ThreadLog& log : logs.threads) {
@@ -103,26 +117,33 @@ StageTimes Recording::finish() {
   return all;
 }
 
-Stage InStage::current() { return Recording::is_on() ? own_log().stage : Stage::none; }
+Stage InStage::current() {
+  StageLogs* logs = open_logs();
+  return logs != nullptr ? own_log(*logs).stage : Stage::none;
+}
 
-Stage InStage::enter(Stage stage) { return std::exchange(settled_log().stage, stage); }
+Stage InStage::enter(Stage stage) {
+  StageLogs* logs = open_logs();
+  return logs != nullptr ? std::exchange(settled_log(*logs).stage, stage) : Stage::none;
+}
 
 SharedWork::SharedWork() {
-  if (Recording::is_on()) ++settled_log().sharing;
+  if (StageLogs* logs = open_logs()) ++settled_log(*logs).sharing;
 }
 
 SharedWork::~SharedWork() {
-  if (Recording::is_on()) --settled_log().sharing;
+  if (StageLogs* logs = open_logs()) --settled_log(*logs).sharing;
 }
 
 void note_chain(int64_t nanoseconds) {
-  if (!Recording::is_on()) return;
-  const std::scoped_lock lock(logs.mutex);
-  logs.longest_chain_ns = std::max(logs.longest_chain_ns, nanoseconds);
+  StageLogs* logs = open_logs();
+  if (logs == nullptr) return;
+  const std::scoped_lock lock(logs->mutex);
+  logs->longest_chain_ns = std::max(logs->longest_chain_ns, nanoseconds);
 }
 
 void count_requests(uint64_t count) {
-  if (Recording::is_on()) own_log().sums.requests += count;
+  if (StageLogs* logs = open_logs()) own_log(*logs).sums.requests += count;
 }
 
 }  // namespace freshet

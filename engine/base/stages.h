@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/base/call_context.h"
+
 namespace freshet {
 
 enum class Stage : uint8_t {
@@ -58,7 +60,7 @@ struct StageTimes {
   std::vector<std::vector<Span>> threads;
 };
 
-/// Records the stages of all threads while it exists. A process has at most one.
+/// Records the stages of the calling thread, and of the work that it hands to others, while it exists.
 class Recording {
  public:
   explicit Recording(bool keep_spans);
@@ -68,10 +70,13 @@ class Recording {
   /// No thread may be in a stage.
   StageTimes finish();
 
-  static bool is_on() { return on_.load(std::memory_order_relaxed); }
+  /// Whether the process has any.
+  static bool is_on() { return count_.load(std::memory_order_relaxed) > 0; }
 
  private:
-  static inline std::atomic<bool> on_ = false;
+  static inline std::atomic<unsigned> count_ = 0;
+  std::shared_ptr<StageLogs> logs_;
+  InContext context_;
 };
 
 /// Puts the calling thread in a stage until it is destroyed, and then back in the one before.

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "engine/base/units.h"
+#include "engine/base/call_context.h"
 
 namespace freshet {
 
@@ -14,7 +15,7 @@ namespace freshet {
 class Ticker {
  public:
   explicit Ticker(std::function<Duration()> step)
-      : thread_([step = std::move(step)](const std::stop_token& ending) {
+      : thread_([step = in_this_context(std::move(step))](const std::stop_token& ending) mutable {
           std::mutex mutex;
           std::condition_variable_any wake;
           std::unique_lock lock(mutex);

@@ -10,8 +10,8 @@
 #include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "engine/base/url_text.h"
-#include "engine/io/cloud/cloud_settings.h"
 #include "engine/io/file_input.h"
+#include "engine/base/environment.h"
 
 namespace freshet {
 namespace {

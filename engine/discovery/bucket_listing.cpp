@@ -181,10 +181,10 @@ class BucketWalk {
 
 Source resolve_bucket_source(std::string_view source, Selection selection) {
   ObjectLocation place = object_location(source).value();
-  Bucket& bucket = Bucket::of(place);
+  const std::shared_ptr<Bucket> bucket = Bucket::of(place);
   // An empty object may stand for a folder. If this is denied, the listing will say so or do without it.
   const bool is_object =
-      !place.key.empty() && !source.ends_with('/') && stat_object(bucket, place.key).version.size > 0;
+      !place.key.empty() && !source.ends_with('/') && stat_object(*bucket, place.key).version.size > 0;
   const size_t special = find_glob_character(place.key);
   if (is_object || special != std::string::npos) {
     const size_t start =

@@ -8,7 +8,7 @@
 
 namespace freshet {
 
-/// Profiles all that the process does between its construction and `finish`.
+/// Profiles all that the calling thread does, or hands to others, between its construction and `finish`.
 class Profiler {
  public:
   /// With a `trace_path`, `finish` writes a trace there that Perfetto opens. Throws at once if it could not.

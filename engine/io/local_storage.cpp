@@ -43,9 +43,14 @@ class LocalOutput final : public Output {
 class LocalLock final : public Lock {
  public:
   explicit LocalLock(Descriptor file) : file_(std::move(file)) {}
+  /// Closing is not enough: the child of a fork shares the open file, and would keep it locked.
+  ~LocalLock() override {
+    if (::getpid() == holder_) ::flock(file_.get(), LOCK_UN);
+  }
 
  private:
   Descriptor file_;
+  pid_t holder_ = ::getpid();
 };
 
 class LocalStorage final : public Storage {

@@ -7,7 +7,8 @@
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
-#include "engine/io/cloud/cloud_settings.h"
+#include "engine/base/environment.h"
+#include "engine/io/file_input.h"
 
 namespace freshet {
 namespace {
@@ -59,11 +60,8 @@ void SpillFile::write(uint64_t offset, std::string_view bytes) {
 }
 
 void SpillFile::read(uint64_t offset, std::span<char> into) const {
-  for (size_t done = 0; done < into.size();) {
-    const ssize_t count = pread(file_.get(), &into[done], into.size() - done, static_cast<off_t>(offset + done));
-    if (count == 0 || (count < 0 && errno != EINTR)) fail_to("read back", count == 0 ? EIO : errno);
-    done += std::max<ssize_t>(count, 0);
-  }
+  const ssize_t bytes = read_fully(file_.get(), offset, into);
+  if (bytes != std::ssize(into)) fail_to("read back", bytes < 0 ? static_cast<int>(-bytes) : EIO);
 }
 
 }  // namespace freshet

@@ -9,6 +9,7 @@
 #include "engine/io/paths.h"
 #include "engine/io/source_reader.h"
 #include "tests/io/memory_bucket.h"
+#include "engine/io/source_cleanup.h"
 
 namespace freshet {
 namespace {
@@ -107,6 +108,12 @@ TEST(ObjectStorage, RefusesAStoreThatIgnoresTheCondition) {
   store.ignores_conditions = true;
   EXPECT_THROW(open_storage(store.url)->put_if_absent("a", "3"), Error);
   EXPECT_EQ(store.objects.at("a").bytes, "1");
+}
+
+TEST(ObjectCleanup, AnObjectThatIsGoneIsNoFailure) {
+  const MemoryBucket& store = MemoryBucket::make();
+  EXPECT_EQ(move_source_file(store.url + "/a", store.url + "/done/a", {}), Cleanup::gone);
+  EXPECT_EQ(remove_source_file(store.url + "/a", {}), Cleanup::gone);
 }
 
 TEST(Lease, IsHeldUntilItIsReleasedOrOld) {

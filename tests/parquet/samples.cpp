@@ -7,6 +7,7 @@
 
 #include "engine/base/formatted.h"
 #include "engine/parquet/parquet_reader.h"
+#include "engine/values/decimal.h"
 
 namespace freshet {
 namespace {
@@ -144,8 +145,7 @@ void RandomRows::append_leaf(Column& column) {
   } else if (column.kind == Kind::float32 || column.kind == Kind::float64) {
     column.append_scalar({.real = real_for(last_)});
   } else if (column.kind == Kind::decimal) {
-    Int128 limit = 1;
-    for (int digit = 0; digit < field_.type.precision; ++digit) limit *= 10;
+    const Int128 limit = power_of_ten(field_.type.precision);
     column.append_scalar({.decimal = Int128{bits} * static_cast<int64_t>(scramble(~last_)) % limit});
   } else {
     column.append_scalar({.integer = column.kind == Kind::boolean ? (bits >> 40) & 1 : bits >> (longest_ % 64)});

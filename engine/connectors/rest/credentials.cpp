@@ -7,8 +7,8 @@
 #include "engine/base/text.h"
 #include "engine/connectors/rest/cursor.h"
 #include "engine/connectors/rest/token_store.h"
-#include "engine/io/cloud/cloud_settings.h"
 #include "engine/io/file_input.h"
+#include "engine/base/environment.h"
 
 namespace freshet::rest {
 namespace {

@@ -12,7 +12,7 @@
 #include "engine/base/text.h"
 #include "engine/connectors/rest/cursor.h"
 #include "engine/ingest/execute.h"
-#include "engine/io/cloud/cloud_settings.h"
+#include "engine/base/environment.h"
 
 namespace freshet::rest {
 namespace {

@@ -5,11 +5,11 @@
 #include <sys/stat.h>
 
 #include "engine/base/retry.h"
-#include "engine/io/cloud/cloud_settings.h"
 #include "engine/io/durable_files.h"
 #include "engine/io/file_input.h"
 #include "engine/io/paths.h"
 #include "engine/ledger/wire.h"
+#include "engine/base/environment.h"
 
 namespace freshet::rest {
 namespace {

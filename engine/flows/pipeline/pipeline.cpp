@@ -11,10 +11,10 @@
 #include "engine/flows/metrics.h"
 #include "engine/flows/open_run.h"
 #include "engine/flows/sql/script.h"
-#include "engine/io/cloud/cloud_settings.h"
 #include "engine/io/file_input.h"
 #include "engine/io/paths.h"
 #include "engine/streaming/table_feed.h"
+#include "engine/base/environment.h"
 
 namespace freshet {
 namespace {

@@ -12,6 +12,7 @@
 #include "engine/ingest/execute.h"
 #include "engine/ledger/flow_lock.h"
 #include "engine/streaming/table_feed.h"
+#include "engine/base/call_context.h"
 
 namespace freshet {
 namespace {
@@ -129,7 +130,7 @@ void run_pipeline(const Pipeline& pipeline, const PipelineLog& log, Progress& pr
   std::vector<std::jthread> threads;
   threads.reserve(pipeline.flows.size());
   const boost::scope::scope_exit ending([&] { std::ranges::for_each(crew.workers(), &FlowWorker::stop); });
-  for (FlowWorker& worker : crew.workers()) threads.emplace_back([&] { worker.keep_going(turns); });
+  for (FlowWorker& worker : crew.workers()) threads.emplace_back(in_this_context([&] { worker.keep_going(turns); }));
   sleep_unless_stopped(Duration::max(), progress.stop);
 }
 

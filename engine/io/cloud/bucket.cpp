@@ -5,50 +5,65 @@
 #include <algorithm>
 #include <map>
 #include <mutex>
+#include <vector>
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "engine/io/paths.h"
+#include "engine/base/per_process.h"
 
 namespace freshet {
 namespace {
 
-/// Buckets are never destroyed, since the SDKs must not be called once the process has begun to exit.
-struct Registry {
-  std::recursive_mutex mutex;
-  std::multimap<std::string, std::unique_ptr<Bucket>> buckets;
+/// The clients of one bucket. The latest is kept for the next call, and the others go with their last user, or
+/// credentials that are renewed would leave ever more connections open.
+struct BucketClients {
+  std::shared_ptr<Bucket> attached;
+  std::shared_ptr<Bucket> latest;
+  std::vector<std::weak_ptr<Bucket>> all;
 };
 
-Registry& registry() {
-  static auto* const all = new Registry;
-  return *all;
-}
+struct Registry {
+  std::mutex mutex;
+  std::map<std::string, BucketClients> by_url;
+};
 
-std::string bucket_url(ObjectLocation location) {
+ClientSettings bucket_settings(ObjectLocation location) {
   location.key.clear();
-  return location.url();
+  return client_settings(location);
 }
 
 }  // namespace
 
-Bucket::Bucket(const ObjectLocation& location, std::unique_ptr<BucketClient> client)
-    : url_(bucket_url(location)),
+Bucket::Bucket(ClientSettings settings, std::unique_ptr<BucketClient> client)
+    : settings_(std::move(settings)),
+      url_(settings_.location.url()),
       client_(std::move(client)),
-      requests_(location.cloud, "bucket", client_settings(location).endpoint) {}
+      requests_(settings_.location.cloud, "bucket", settings_.endpoint) {}
 
-Bucket& Bucket::of(const ObjectLocation& location) {
-  const std::scoped_lock lock(registry().mutex);
-  const auto [first, last] = registry().buckets.equal_range(bucket_url(location));
-  if (first != last) return *std::prev(last)->second;
-  const auto open =
-      reinterpret_cast<decltype(&freshet_open_bucket)>(cloud_entry(location.cloud, "freshet_open_bucket"));
-  return attach(location, std::unique_ptr<BucketClient>(open(client_settings(location))));
+std::shared_ptr<Bucket> Bucket::of(const ObjectLocation& location) {
+  const ClientSettings settings = bucket_settings(location);
+  auto& registry = per_process<Registry>();
+  const std::scoped_lock lock(registry.mutex);
+  BucketClients& known = registry.by_url[settings.location.url()];
+  if (known.attached) return known.attached;
+  std::erase_if(known.all, [](const std::weak_ptr<Bucket>& bucket) { return bucket.expired(); });
+  for (const std::weak_ptr<Bucket>& candidate : known.all) {
+    if (std::shared_ptr<Bucket> bucket = candidate.lock(); bucket && bucket->settings_ == settings) return bucket;
+  }
+  const auto open = cloud_entry<decltype(freshet_open_bucket)>(location.cloud, "freshet_open_bucket");
+  std::unique_ptr<BucketClient> client(open(settings));
+  known.latest.reset(new Bucket(settings, std::move(client)));
+  known.all.push_back(known.latest);
+  return known.latest;
 }
 
 Bucket& Bucket::attach(const ObjectLocation& location, std::unique_ptr<BucketClient> client) {
-  const std::scoped_lock lock(registry().mutex);
-  std::unique_ptr<Bucket> bucket(new Bucket(location, std::move(client)));
-  return *registry().buckets.emplace(bucket_url(location), std::move(bucket))->second;
+  const std::shared_ptr<Bucket> bucket(new Bucket(bucket_settings(location), std::move(client)));
+  auto& registry = per_process<Registry>();
+  const std::scoped_lock lock(registry.mutex);
+  registry.by_url[bucket->url_].attached = bucket;
+  return *bucket;
 }
 
 std::string Bucket::url_of(std::string_view key) const { return join_path(url_, key); }
@@ -157,7 +172,7 @@ ObjectFolder::ObjectFolder(std::string_view location) {
   const ObjectLocation place = object_location(location).value();
   url = place.url();
   prefix = place.key.empty() ? "" : place.key + '/';
-  bucket = &Bucket::of(place);
+  bucket = Bucket::of(place);
 }
 
 FileVersion version_of(const ObjectInfo& info) {

@@ -15,11 +15,11 @@ namespace freshet {
 inline constexpr size_t kRequestsInFlight = 64;
 
 /// A bucket whose requests are retried. Thread-safe. Failures throw Error as requests.h says.
-class Bucket {
+class Bucket : public std::enable_shared_from_this<Bucket> {
  public:
-  /// The process's one for this location's bucket, whose connections all share.
-  static Bucket& of(const ObjectLocation& location);
-  /// Makes `of` give a bucket over `client` from now on.
+  /// This location's bucket. All who have the same endpoint and credentials share one, and its connections.
+  static std::shared_ptr<Bucket> of(const ObjectLocation& location);
+  /// Makes `of` give a bucket over `client` from now on, under any settings.
   static Bucket& attach(const ObjectLocation& location, std::unique_ptr<BucketClient> client);
 
   std::string url_of(std::string_view key) const;
@@ -42,10 +42,11 @@ class Bucket {
   bool remove(const std::string& key, const std::string& tag = {});
 
  private:
-  Bucket(const ObjectLocation& location, std::unique_ptr<BucketClient> client);
+  Bucket(ClientSettings settings, std::unique_ptr<BucketClient> client);
   ObjectPiece get(const std::string& key, uint64_t offset, uint64_t length, const std::string& tag);
   bool answers();
 
+  ClientSettings settings_;
   std::string url_;
   std::unique_ptr<BucketClient> client_;
   Requests requests_;
@@ -61,7 +62,7 @@ struct ObjectFolder {
   std::string url;
   /// Empty, or ending in '/'.
   std::string prefix;
-  Bucket* bucket = nullptr;
+  std::shared_ptr<Bucket> bucket;
 };
 
 FileVersion version_of(const ObjectInfo& info);

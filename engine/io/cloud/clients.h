@@ -15,6 +15,7 @@
 #include "engine/base/module.h"
 #include "engine/base/units.h"
 #include "engine/io/cloud/location.h"
+#include "engine/io/cloud/cloud_variables.h"
 
 namespace freshet {
 
@@ -39,6 +40,9 @@ struct ClientSettings {
   std::string queue_endpoint;
   std::string queue_region;
   Duration timeout{};
+  CloudVariables variables;
+
+  bool operator==(const ClientSettings&) const = default;
 };
 
 struct ObjectInfo {

@@ -2,11 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <ranges>
 
 #include "engine/base/error.h"
-#include "engine/io/paths.h"
 
 namespace freshet {
 namespace {
@@ -25,8 +23,6 @@ constexpr auto kServices =
                                  {"azure-queue", {"AZURE_STORAGE_QUEUE_ENDPOINT", ""}},
                                  {"pubsub", {"PUBSUB_EMULATOR_HOST", ""}}});
 
-CloudSettings current;
-
 /// The service's name, which is empty for a bare URL, and the URL.
 std::pair<std::string_view, std::string_view> split_endpoint(std::string_view text) {
   const size_t equals = text.find('=');
@@ -34,12 +30,26 @@ std::pair<std::string_view, std::string_view> split_endpoint(std::string_view te
   return {text.substr(0, equals), text.substr(equals + 1)};
 }
 
-std::string given_endpoint(std::string_view service) {
-  for (const std::string& text : current.endpoints | std::views::reverse) {
+std::string given_endpoint(const CloudSettings& settings, std::string_view service) {
+  for (const std::string& text : settings.endpoints | std::views::reverse) {
     if (const auto [name, url] = split_endpoint(text); name == service)
       return checked_url(std::string(url), "--endpoint");
   }
   return {};
+}
+
+CallContext context_under(CloudSettings settings) {
+  for (const std::string& text : settings.endpoints) {
+    const auto [name, url] = split_endpoint(text);
+    if (!name.empty() && !std::ranges::contains(kServices, name, &ServiceNames::name)) {
+      fail(Exit::usage, "--endpoint takes URL or SERVICE=URL, for s3, azure, gcs, sqs, azure-queue or pubsub");
+    }
+    checked_url(std::string(url), "--endpoint");
+  }
+  settings.variables = with_environment(settings.variables);
+  CallContext context = call_context();
+  context.clouds = std::make_shared<CloudSettings>(std::move(settings));
+  return context;
 }
 
 }  // namespace
@@ -53,54 +63,23 @@ std::string checked_url(std::string url, std::string_view what) {
   return url;
 }
 
-void configure_clouds(CloudSettings settings) {
-  for (const std::string& text : settings.endpoints) {
-    const auto [name, url] = split_endpoint(text);
-    if (!name.empty() && !std::ranges::contains(kServices, name, &ServiceNames::name)) {
-      fail(Exit::usage, "--endpoint takes URL or SERVICE=URL, for s3, azure, gcs, sqs, azure-queue or pubsub");
-    }
-    checked_url(std::string(url), "--endpoint");
-  }
-  current = std::move(settings);
+CloudScope::CloudScope(CloudSettings settings) : context_(context_under(std::move(settings))) {}
+
+std::shared_ptr<const CloudSettings> cloud_settings() {
+  return call_context().clouds ? call_context().clouds : context_under({}).clouds;
 }
 
-const CloudSettings& cloud_settings() { return current; }
-
-std::string endpoint_of(Service service) {
+std::string endpoint_of(Service service, const CloudSettings& settings) {
   const auto& [name, variables] = kServices[std::to_underlying(service)];
-  std::string url = given_endpoint(name);
-  if (url.empty() && service <= Service::gcs) url = given_endpoint({});
+  std::string url = given_endpoint(settings, name);
+  if (url.empty() && service <= Service::gcs) url = given_endpoint(settings, {});
   if (!url.empty()) return url;
   for (const char* variable : variables) {
-    url = environment_value({variable});
+    url = first_variable(settings.variables, {variable});
     // Emulators are named by host and port.
     if (!url.empty()) return checked_url(url.contains("://") ? url : "http://" + url, variable);
   }
   return {};
-}
-
-std::string environment_value(std::initializer_list<const char*> names) {
-  for (const char* name : names) {
-    if (const char* value = std::getenv(name); value != nullptr && *value != '\0') return value;
-  }
-  return {};
-}
-
-std::string default_azure_account() {
-  const std::string connection = environment_value({"AZURE_STORAGE_CONNECTION_STRING"});
-  const auto field = [&](std::string_view start) {
-    for (const auto part : std::views::split(connection, ';')) {
-      if (const std::string_view text(part); text.starts_with(start)) return text.substr(start.size());
-    }
-    return std::string_view();
-  };
-  if (const std::string_view name = field("AccountName="); !name.empty()) return std::string(name);
-  // One with a signature has only addresses. An emulator's ends with the account.
-  const std::string_view address = field("BlobEndpoint=");
-  if (const size_t end = address.find(".blob."); end != std::string_view::npos)
-    return std::string(name_part(address.substr(0, end)));
-  std::string name = environment_value({"AZURE_STORAGE_ACCOUNT_NAME", "AZURE_STORAGE_ACCOUNT"});
-  return name.empty() ? std::string(name_part(address)) : name;
 }
 
 }  // namespace freshet

@@ -19,7 +19,7 @@ namespace {
 
 constexpr std::string_view kHeading = "freshet lease 1";
 constexpr std::string_view kNobody = "nobody";
-constexpr uint64_t kMostBytes = 4 * kKiB;
+constexpr uint64_t kMostLeaseBytes = 4 * kKiB;
 
 /// Equal for processes that can see each other by their ids.
 const std::string& process_space() {
@@ -54,7 +54,7 @@ bool has_ended(pid_t process) {
 std::optional<Condition> vacancy(Bucket& bucket, const std::string& key) {
   ObjectPiece lease;
   try {
-    lease = bucket.get_start(key, kMostBytes);
+    lease = bucket.get_start(key, kMostLeaseBytes);
   } catch (const Error& error) {
     if (error.system_code() != ENOENT) throw;
     return Condition{.absent = true};
@@ -73,7 +73,7 @@ std::optional<Condition> vacancy(Bucket& bucket, const std::string& key) {
 class Lease final : public Lock {
  public:
   Lease(Bucket& bucket, std::string key, std::string tag)
-      : bucket_(bucket),
+      : bucket_(bucket.shared_from_this()),
         key_(std::move(key)),
         tag_(std::move(tag)),
         ticker_(std::in_place, [this, first = true]() mutable {
@@ -90,13 +90,13 @@ class Lease final : public Lock {
   /// If it fails, the lease lapses; and what made it fail stops the holder's own requests too.
   void write(std::string_view space) {
     try {
-      if (tag_) tag_ = put_lease(bucket_, key_, space, {.tag = *tag_});
+      if (tag_) tag_ = put_lease(*bucket_, key_, space, {.tag = *tag_});
     } catch (const Error&) {
       return;
     }
   }
 
-  Bucket& bucket_;
+  std::shared_ptr<Bucket> bucket_;
   std::string key_;
   /// Unset once the lease is lost.
   std::optional<std::string> tag_;

@@ -42,7 +42,7 @@ bool is_name(std::string_view name) {
 }
 
 std::string azure_host(std::string host) {
-  if (host.empty()) host = default_azure_account();
+  if (host.empty()) host = azure_account_of(cloud_settings()->variables);
   if (host.empty()) {
     fail(Exit::usage,
          "an Azure location needs its account: write abfss://CONTAINER@ACCOUNT.dfs.core.windows.net/PATH, or set "

@@ -21,6 +21,7 @@ struct ObjectLocation {
   /// The one spelling of this place: `s3://`, `gs://` or `abfss://`, with no final '/'.
   std::string url() const;
   std::string account() const { return host.substr(0, host.find('.')); }
+  bool operator==(const ObjectLocation&) const = default;
 };
 
 /// Nothing for a local path. Throws a usage error, which repeats no secret, for a malformed URL.

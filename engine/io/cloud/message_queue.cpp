@@ -25,7 +25,7 @@ MessageQueue::MessageQueue(const ObjectLocation& source, std::string name, const
          source.cloud == Cloud::gcs ? "pubsub" : "azure-queue");
   }
   requests_ = std::make_unique<Requests>(source.cloud, "queue", settings.queue_endpoint);
-  const auto open = reinterpret_cast<decltype(&freshet_open_queue)>(cloud_entry(source.cloud, "freshet_open_queue"));
+  const auto open = cloud_entry<decltype(freshet_open_queue)>(source.cloud, "freshet_open_queue");
   client_.reset(open(settings, name_));
 }
 

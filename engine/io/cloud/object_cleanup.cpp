@@ -16,7 +16,7 @@ struct Object {
   explicit Object(std::string_view location) : Object(object_location(location).value()) {}
   explicit Object(const ObjectLocation& place) : bucket(Bucket::of(place)), key(place.key) {}
 
-  Bucket& bucket;
+  std::shared_ptr<Bucket> bucket;
   std::string key;
 };
 
@@ -25,23 +25,29 @@ struct Object {
 Cleanup remove_source_object(std::string_view location, const FileVersion& loaded) {
   const Object object(location);
   // Not every store heeds the condition of a removal.
-  const std::optional<ObjectInfo> now = object.bucket.head(object.key);
+  const std::optional<ObjectInfo> now = object.bucket->head(object.key);
   if (!now) return Cleanup::gone;
-  const bool removed = is_same_file(version_of(*now), loaded) && object.bucket.remove(object.key, now->tag);
+  const bool removed = is_same_file(version_of(*now), loaded) && object.bucket->remove(object.key, now->tag);
   return removed ? Cleanup::done : Cleanup::changed;
 }
 
 Cleanup move_source_object(std::string_view from, std::string_view to, const FileVersion& loaded) {
   const Object source(from);
   const Object target(to);
-  const std::unique_ptr<Input> original = open_object(source.bucket, source.key, kMoveBytes);
+  std::unique_ptr<Input> original;
+  try {
+    original = open_object(*source.bucket, source.key, kMoveBytes);
+  } catch (const Error& error) {
+    if (error.system_code() != ENOENT) throw;
+    return Cleanup::gone;
+  }
   if (!is_same_file(original->version(), loaded)) return Cleanup::changed;
-  if (target.bucket.head(target.key)) {
+  if (target.bucket->head(target.key)) {
     // An interrupted move leaves its copy.
-    if (!have_same_bytes(*original, *open_object(target.bucket, target.key, kMoveBytes)))
+    if (!have_same_bytes(*original, *open_object(*target.bucket, target.key, kMoveBytes)))
       return Cleanup::destination_taken;
   } else {
-    Uploads uploads(target.bucket);
+    Uploads uploads(*target.bucket);
     const std::unique_ptr<Output> copy = uploads.start(target.key);
     for_each_piece(*original, [&](std::string_view piece) { copy->write(piece); });
     copy->finish();

@@ -23,7 +23,7 @@ constexpr size_t kMostRuns = 4096;
 class ObjectInput final : public Input {
  public:
   ObjectInput(Bucket& bucket, std::string key, ObjectPiece start, uint64_t memory_bytes)
-      : bucket_(bucket),
+      : bucket_(bucket.shared_from_this()),
         key_(std::move(key)),
         info_(std::move(start.info)),
         start_(std::move(start.bytes)),
@@ -116,7 +116,7 @@ class ObjectInput final : public Input {
   std::shared_ptr<Piece> fetch(uint64_t offset, uint64_t length, uint64_t run) const {
     const auto after = pieces_.upper_bound(offset);
     length = std::min(length, (after == pieces_.end() ? info_.size : after->first) - offset);
-    Background<Buffer> bytes([=, this] { return bucket_.get_range(key_, info_, offset, length); });
+    Background<Buffer> bytes([=, this] { return bucket_->get_range(key_, info_, offset, length); });
     held_bytes_ += length;
     return pieces_[offset] = std::make_shared<Piece>(offset, length, run, 0, clock_, std::move(bytes));
   }
@@ -147,7 +147,7 @@ class ObjectInput final : public Input {
     }
   }
 
-  Bucket& bucket_;
+  const std::shared_ptr<Bucket> bucket_;
   const std::string key_;
   const ObjectInfo info_;
   const Buffer start_;

@@ -82,7 +82,8 @@ int code_of(const Refusal& refusal) {
 
 void Requests::make(std::string_view action, std::string_view subject, const std::function<void(bool)>& attempt) {
   static const std::atomic<bool> never = false;
-  const std::atomic<bool>& stop = cloud_settings().stop != nullptr ? *cloud_settings().stop : never;
+  const std::shared_ptr<const CloudSettings> settings = cloud_settings();
+  const std::atomic<bool>& stop = settings->stop != nullptr ? *settings->stop : never;
   Backoff backoff(kFirstPause, kLongestPause);
   for (int tries = 1;; ++tries) {
     try {
@@ -134,14 +135,14 @@ ClientSettings client_settings(const ObjectLocation& location) {
   constexpr std::array kStores = {Service::s3, Service::azure, Service::gcs};
   constexpr std::array kQueues = {Service::sqs, Service::azure_queue, Service::pubsub};
   const auto cloud = std::to_underlying(location.cloud);
+  const std::shared_ptr<const CloudSettings> settings = cloud_settings();
   return {.location = location,
-          .endpoint = endpoint_of(kStores[cloud]),
-          .queue_endpoint = endpoint_of(kQueues[cloud]),
-          .timeout = cloud_settings().timeout};
+          .endpoint = endpoint_of(kStores[cloud], *settings),
+          .queue_endpoint = endpoint_of(kQueues[cloud], *settings),
+          .timeout = settings->timeout,
+.variables = settings->variables};
 }
 
-void* cloud_entry(Cloud cloud, const char* entry) {
-  return module_address(kClouds[std::to_underlying(cloud)].module, entry, "reach an object store");
-}
+std::string_view module_of(Cloud cloud) { return kClouds[std::to_underlying(cloud)].module; }
 
 }  // namespace freshet

@@ -45,7 +45,12 @@ int code_of(const Refusal& refusal);
 /// What a cloud's module needs to reach `location`.
 ClientSettings client_settings(const ObjectLocation& location);
 
+std::string_view module_of(Cloud cloud);
+
 /// An entry of the module for `cloud`.
-void* cloud_entry(Cloud cloud, const char* entry);
+template <typename Function>
+Function* cloud_entry(Cloud cloud, const char* entry) {
+  return module_entry<Function>(module_of(cloud), entry, "reach an object store");
+}
 
 }  // namespace freshet

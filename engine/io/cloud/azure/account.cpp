@@ -5,7 +5,6 @@
 #include <azure/identity/default_azure_credential.hpp>
 
 #include "engine/base/error.h"
-#include "engine/io/cloud/cloud_settings.h"
 
 namespace freshet::azure {
 namespace {
@@ -29,10 +28,11 @@ void move_to(Azure::Core::Url& url, const std::string& endpoint) {
 
 Account::Account(const ClientSettings& settings) try {
   const std::string name = settings.location.account();
-  // A key or a signature is for the account that the environment names, and goes to no other.
-  const bool is_named = default_azure_account().empty() || default_azure_account() == name;
+  // A key or a signature is for the account that the variables name, and goes to no other.
+  const std::string named = azure_account_of(settings.variables);
+  const bool is_named = named.empty() || named == name;
   const auto secret = [&](std::initializer_list<const char*> variables) {
-    return is_named ? environment_value(variables) : "";
+    return is_named ? first_variable(settings.variables, variables) : "";
   };
   const std::string connection = secret({"AZURE_STORAGE_CONNECTION_STRING"});
   std::string account_key = secret({"AZURE_STORAGE_ACCOUNT_KEY", "AZURE_STORAGE_KEY"});

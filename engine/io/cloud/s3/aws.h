@@ -21,27 +21,38 @@ class SQSClient;
 
 namespace freshet::aws {
 
-/// The usual chain, which is asked only when a request is signed. Starts the SDK.
-std::shared_ptr<Aws::Auth::AWSCredentialsProvider> credentials();
+/// The settings and the credentials of some clients. Making one starts the SDK.
+class Account {
+ public:
+  explicit Account(ClientSettings settings);
 
-/// With no retries, and no look at the metadata service. An empty `region` is the environment's or the profile's.
-Aws::Client::ClientConfiguration configuration(const std::string& endpoint, const std::string& region,
-                                               Duration timeout);
+  const ClientSettings& settings() const { return settings_; }
+  /// The settings' key, or else the usual chain, which is asked only when a request is signed.
+  const std::shared_ptr<Aws::Auth::AWSCredentialsProvider>& credentials() const { return credentials_; }
+  /// With no retries, and no look at the metadata service. An empty `region` is the variables' or the profile's.
+  Aws::Client::ClientConfiguration configuration(const std::string& endpoint, const std::string& region,
+                                                 Duration timeout) const;
 
-[[noreturn]] void refuse(const Aws::Client::AWSError<Aws::Client::CoreErrors>& error);
+  template <typename Outcome>
+  auto result_of(Outcome outcome) const {
+    if (!outcome.IsSuccess()) refuse(outcome.GetError());
+    return outcome.GetResultWithOwnership();
+  }
 
-template <typename Outcome>
-auto result_of(Outcome outcome) {
-  if (!outcome.IsSuccess()) refuse(outcome.GetError());
-  return outcome.GetResultWithOwnership();
-}
+ private:
+  [[noreturn]] void refuse(const Aws::Client::AWSError<Aws::Client::CoreErrors>& error) const;
+
+  ClientSettings settings_;
+  std::shared_ptr<Aws::Auth::AWSCredentialsProvider> credentials_;
+};
 
 /// An S3 client that moves to the bucket's region once a reply names it.
 class RegionalS3 {
  public:
-  explicit RegionalS3(ClientSettings settings) : settings_(std::move(settings)) { move_to({}); }
+  explicit RegionalS3(ClientSettings settings) : account_(std::move(settings)) { move_to({}); }
 
-  const std::string& bucket() const { return settings_.location.bucket; }
+  const Account& account() const { return account_; }
+  const std::string& bucket() const { return account_.settings().location.bucket; }
   std::string region() const;
 
   /// The result of `call(client)`.
@@ -50,7 +61,7 @@ class RegionalS3 {
     const auto [client, used_region] = current();
     auto outcome = call(*client);
     if (!outcome.IsSuccess()) follow(outcome.GetError().GetResponseHeaders(), used_region);
-    return result_of(std::move(outcome));
+    return account_.result_of(std::move(outcome));
   }
 
  private:
@@ -58,13 +69,13 @@ class RegionalS3 {
   void follow(const Aws::Http::HeaderValueCollection& headers, const std::string& used_region);
   void move_to(const std::string& region);
 
-  ClientSettings settings_;
+  Account account_;
   mutable std::mutex mutex_;
   std::string region_;
   std::shared_ptr<const Aws::S3::S3Client> client_;
 };
 
-/// `queue_url` may be empty; if not, it decides what `settings` leaves open.
-std::unique_ptr<Aws::SQS::SQSClient> sqs_client(const ClientSettings& settings, const std::string& queue_url);
+/// `region` and `queue_url` may be empty. The URL decides what the rest leave open.
+std::unique_ptr<Aws::SQS::SQSClient> sqs_client(const Account& account, std::string region, const std::string& queue_url);
 
 }  // namespace freshet::aws

@@ -205,11 +205,12 @@ void RegionalS3::follow(const Aws::Http::HeaderValueCollection& headers, const s
 void RegionalS3::move_to(const std::string& region) {
   const std::scoped_lock lock(mutex_);
   if (client_ && region == region_) return;
-  const Aws::S3::S3ClientConfiguration config(configuration(settings_.endpoint, region, settings_.timeout),
+  const ClientSettings& settings = account_.settings();
+  const Aws::S3::S3ClientConfiguration config(account_.configuration(settings.endpoint, region, settings.timeout),
                                               Aws::Client::AWSAuthV4Signer::PayloadSigningPolicy::Never,
-                                              settings_.endpoint.empty());
+                                              settings.endpoint.empty());
   region_ = config.region;
-  client_ = std::make_shared<Aws::S3::S3Client>(credentials(), std::make_shared<KeptEndpoints>(), config);
+  client_ = std::make_shared<Aws::S3::S3Client>(account_.credentials(), std::make_shared<KeptEndpoints>(), config);
 }
 
 }  // namespace freshet::aws

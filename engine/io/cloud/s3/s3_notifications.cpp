@@ -23,7 +23,7 @@
 namespace freshet::aws {
 namespace {
 
-namespace s3 = Aws::S3::Model;
+namespace model = Aws::S3::Model;
 namespace sqs = Aws::SQS::Model;
 using Aws::Utils::Xml::XmlDocument;
 using Aws::Utils::Xml::XmlNode;
@@ -54,7 +54,7 @@ void copy_into(XmlNode parent, const XmlNode& node) {
   for (XmlNode inner = node.FirstChild(); !inner.IsNull(); inner = inner.NextNode()) copy_into(copy, inner);
 }
 
-class RulesRequest final : public s3::PutBucketNotificationConfigurationRequest {
+class RulesRequest final : public model::PutBucketNotificationConfigurationRequest {
  public:
   explicit RulesRequest(std::string xml) : xml_(std::move(xml)) {}
   Aws::String SerializePayload() const override { return xml_; }
@@ -65,7 +65,7 @@ class RulesRequest final : public s3::PutBucketNotificationConfigurationRequest 
 
 class S3Notifications final : public NotificationClient {
  public:
-  explicit S3Notifications(const ClientSettings& settings) : settings_(settings), s3_(settings) {}
+  explicit S3Notifications(const ClientSettings& settings) : s3_(settings) {}
 
   std::vector<BucketRule> rules() override {
     std::vector<BucketRule> found;
@@ -90,36 +90,36 @@ class S3Notifications final : public NotificationClient {
   void remove_rule(const std::string& id) override { store(rules_without(id), true); }
 
   std::string find_queue(const std::string& name) override {
-    return result_of(queues().GetQueueUrl(sqs::GetQueueUrlRequest().WithQueueName(name))).GetQueueUrl();
+    return s3_.account().result_of(queues().GetQueueUrl(sqs::GetQueueUrlRequest().WithQueueName(name))).GetQueueUrl();
   }
 
   std::string create_queue(const std::string& name) override {
-    return result_of(queues().CreateQueue(sqs::CreateQueueRequest().WithQueueName(name))).GetQueueUrl();
+    return s3_.account().result_of(queues().CreateQueue(sqs::CreateQueueRequest().WithQueueName(name))).GetQueueUrl();
   }
 
   std::string admit_bucket(const std::string& queue_url) override {
     constexpr auto kArn = sqs::QueueAttributeName::QueueArn;
     const auto asking = sqs::GetQueueAttributesRequest().WithQueueUrl(queue_url).AddAttributeNames(kArn);
-    auto attributes = result_of(queues().GetQueueAttributes(asking)).GetAttributes();
+    auto attributes = s3_.account().result_of(queues().GetQueueAttributes(asking)).GetAttributes();
     const std::string& arn = attributes[kArn];
     const std::string bucket_arn = formatted("{}:s3:::{}", arn.substr(0, arn.find(":sqs:")), s3_.bucket());
     std::string policy = R"({"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":"sqs:SendMessage",)"
                          R"("Principal":{"Service":"s3.amazonaws.com"},"Resource":)";
     append_json_string(policy, arn);
     append_json_string(policy += R"(,"Condition":{"ArnLike":{"aws:SourceArn":)", bucket_arn);
-    result_of(queues().SetQueueAttributes(sqs::SetQueueAttributesRequest().WithQueueUrl(queue_url).AddAttributes(
+    s3_.account().result_of(queues().SetQueueAttributes(sqs::SetQueueAttributesRequest().WithQueueUrl(queue_url).AddAttributes(
         sqs::QueueAttributeName::Policy, policy + "}}}]}")));
     return arn;
   }
 
   void delete_queue(const std::string& queue_url) override {
-    result_of(queues().DeleteQueue(sqs::DeleteQueueRequest().WithQueueUrl(queue_url)));
+    s3_.account().result_of(queues().DeleteQueue(sqs::DeleteQueueRequest().WithQueueUrl(queue_url)));
   }
 
  private:
   void for_each_rule(const std::function<void(const XmlNode&)>& take) {
     std::stringbuf reply;
-    s3::GetBucketNotificationConfigurationRequest request;
+    model::GetBucketNotificationConfigurationRequest request;
     request.SetBucket(s3_.bucket());
     request.SetResponseStreamFactory([&] { return Aws::New<Aws::IOStream>("freshet", &reply); });
     s3_.make([&](Client client) { return client.GetBucketNotificationConfiguration(request); });
@@ -143,7 +143,7 @@ class S3Notifications final : public NotificationClient {
   void store(const XmlDocument& document, bool unchecked) {
     RulesRequest request(document.ConvertToString());
     request.SetBucket(s3_.bucket());
-    request.SetNotificationConfiguration(s3::NotificationConfiguration());
+    request.SetNotificationConfiguration(model::NotificationConfiguration());
     if (unchecked) request.SetSkipDestinationValidation(true);
     s3_.make([&](Client client) { return client.PutBucketNotificationConfiguration(request); });
   }
@@ -152,15 +152,13 @@ class S3Notifications final : public NotificationClient {
   Aws::SQS::SQSClient& queues() {
     if (queues_) return *queues_;
     try {
-      s3_.make([&](Client client) { return client.HeadBucket(s3::HeadBucketRequest().WithBucket(s3_.bucket())); });
+      s3_.make([&](Client client) { return client.HeadBucket(model::HeadBucketRequest().WithBucket(s3_.bucket())); });
     } catch (const Refusal& refusal) {
       if (refusal.status != 403 && refusal.status != 404) throw;
     }
-    settings_.queue_region = s3_.region();
-    return *(queues_ = sqs_client(settings_, {}));
+    return *(queues_ = sqs_client(s3_.account(), s3_.region(), {}));
   }
 
-  ClientSettings settings_;
   RegionalS3 s3_;
   std::unique_ptr<Aws::SQS::SQSClient> queues_;
 };

@@ -9,7 +9,7 @@
 namespace freshet::aws {
 namespace {
 
-namespace model = Aws::SQS::Model;
+namespace sqs = Aws::SQS::Model;
 
 constexpr int kBatchMessages = 10;
 /// The SDK cannot end a request early, and a watch that is told to stop waits for this one.
@@ -18,16 +18,16 @@ constexpr std::chrono::seconds kLongPoll(2);
 class SqsQueue final : public QueueClient {
  public:
   SqsQueue(const ClientSettings& settings, std::string url)
-      : url_(std::move(url)), client_(sqs_client(settings, url_)) {}
+      : account_(settings), url_(std::move(url)), client_(sqs_client(account_, settings.queue_region, url_)) {}
 
   std::vector<QueueMessage> receive() override {
-    model::ReceiveMessageRequest request;
+    sqs::ReceiveMessageRequest request;
     request.SetQueueUrl(url_);
     request.SetMaxNumberOfMessages(kBatchMessages);
     request.SetWaitTimeSeconds(kLongPoll.count());
     std::vector<QueueMessage> messages;
-    const auto result = result_of(client_->ReceiveMessage(request));
-    for (const model::Message& message : result.GetMessages()) {
+    const auto result = account_.result_of(client_->ReceiveMessage(request));
+    for (const sqs::Message& message : result.GetMessages()) {
       messages.push_back({message.GetMessageId(), message.GetReceiptHandle(), message.GetBody()});
     }
     return messages;
@@ -38,26 +38,26 @@ class SqsQueue final : public QueueClient {
 
   /// An entry that fails leaves its message to come again.
   void remove(std::span<const std::string> receipts) override {
-    model::DeleteMessageBatchRequest request;
+    sqs::DeleteMessageBatchRequest request;
     request.SetQueueUrl(url_);
     for (const std::string& receipt : receipts) {
       const std::string id = std::to_string(request.GetEntries().size());
-      request.AddEntries(model::DeleteMessageBatchRequestEntry().WithId(id).WithReceiptHandle(receipt));
+      request.AddEntries(sqs::DeleteMessageBatchRequestEntry().WithId(id).WithReceiptHandle(receipt));
     }
-    result_of(client_->DeleteMessageBatch(request));
+    account_.result_of(client_->DeleteMessageBatch(request));
   }
 
  private:
+  Account account_;
   std::string url_;
   std::unique_ptr<Aws::SQS::SQSClient> client_;
 };
 
 }  // namespace
 
-std::unique_ptr<Aws::SQS::SQSClient> sqs_client(const ClientSettings& settings, const std::string& queue_url) {
-  credentials();
+std::unique_ptr<Aws::SQS::SQSClient> sqs_client(const Account& account, std::string region, const std::string& queue_url) {
+  const ClientSettings& settings = account.settings();
   std::string endpoint = settings.queue_endpoint;
-  std::string region = settings.queue_region;
   const std::string host = queue_url.empty() ? "" : Aws::Http::URI(queue_url).GetAuthority();
   if (host.contains(".amazonaws.com")) {
     // [….]sqs[-fips].REGION.…, or the older REGION.queue.amazonaws.com.
@@ -69,8 +69,8 @@ std::unique_ptr<Aws::SQS::SQSClient> sqs_client(const ClientSettings& settings, 
   }
   // An emulator of S3 is never followed by a request to Amazon.
   if (endpoint.empty() && !settings.endpoint.contains(".amazonaws.com")) endpoint = settings.endpoint;
-  const Aws::SQS::SQSClientConfiguration config(configuration(endpoint, region, settings.timeout + kLongPoll));
-  return std::make_unique<Aws::SQS::SQSClient>(credentials(), nullptr, config);
+  const Aws::SQS::SQSClientConfiguration config(account.configuration(endpoint, region, settings.timeout + kLongPoll));
+  return std::make_unique<Aws::SQS::SQSClient>(account.credentials(), nullptr, config);
 }
 
 }  // namespace freshet::aws
