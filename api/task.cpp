@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "api/host_process.h"
+#include "api/signal_shelter.h"
 #include "engine/base/text.h"
 #include "engine/ingest/run.h"
 

@@ -1,7 +1,5 @@
 #pragma once
 
-// What the engine keeps for a whole process, when that process is someone else's and may make several calls at once.
-
 namespace freshet {
 
 /// While it lives, a closed socket and a file-size limit are failed writes for this thread and those that it starts.
