@@ -182,32 +182,11 @@ bool has_new_query(const Flow& flow) {
 /// Gives the job what the statement and the table's constraints ask for, if anything.
 void add_sieve(Job& job, const Flow& flow, const Type& schema) {
   const LoadSettings& settings = flow.settings();
-  const Query& query = settings.statement.query;
-  const bool is_copy = settings.statement.copy.has_value();
-  std::vector<RowCondition> conditions = conditions_for_new_rows(flow.table(), schema);
-  conditions.append_range(query.expectations);
-  if (conditions.empty() && !query.reshapes() && !query.where && !is_copy) return;
-
-  if (query.reshapes()) {
-    job.table_rules = std::move(job.rules);
-    const bool goes_by_name = settings.read.format == FormatName::unknown && !job.files.empty();
-    job.rules = query_rules(settings, goes_by_name ? format_of(job.files.front().path) : settings.read.format,
-                            *job.table_rules);
-  }
+  if (!add_query(job, settings, conditions_for_new_rows(flow.table(), schema))) return;
   // A stream's later files may lack a column that earlier ones had.
-  const bool stands_alone = is_copy || flow.ledger().batches() == 0;
-  if (stands_alone || has_new_query(flow)) {
-    job.known_columns = [&settings, earlier = stands_alone ? Type::structure({}) : schema](const Job& done,
-                                                                                           const Plan& plan) {
-      return done.table_rules ? known_columns(settings, done.rules, plan, earlier) : plan.type;
-    };
-  }
-  // No later copy would load the rest of a file that gave its finished records while it was open.
-  if (is_copy) job.read.open_file_wait = Duration::max();
-  job.rules.is_sifted = true;
-  job.rules.keeps_records = !is_copy;
-  const bool diverts = settings.read.mode == ParseMode::drop_malformed || !settings.bad_records_path.empty();
-  job.sieve = {query, std::move(conditions), !diverts, now_ns() / 1000};
+  const bool stands_alone = settings.statement.copy || flow.ledger().batches() == 0;
+  if (stands_alone || has_new_query(flow))
+    check_query_names(job, settings, stands_alone ? Type::structure({}) : schema);
 }
 
 }  // namespace

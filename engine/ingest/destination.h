@@ -42,6 +42,18 @@ class Destination {
   virtual std::unique_ptr<PartWriter> open(const Type& schema, size_t memory_bytes) = 0;
 };
 
+/// Hears which threads are at work on a file that comes in blocks, for a destination that passes rows on in order. Each
+/// block then gives chunks of its own. A thread's blocks come in the file's order.
+class BlockOrder {
+ public:
+  /// Called by a thread before it takes its first block of a file, and after its last, however that went.
+  virtual void join() = 0;
+  virtual void leave() = 0;
+
+ protected:
+  ~BlockOrder() = default;
+};
+
 /// A writer that needs no builder.
 class RowWriter : public PartWriter {
  public:

@@ -26,6 +26,7 @@ class Executor {
       : job_(job), destination_(destination), progress_(progress), outcomes_(job.files.size()) {}
 
   Execution run() && {
+    forget_evidence();
     read(all_files());
     if (job_.patient) read(once_settled());
     for (int redos = 0;; ++redos) {
@@ -79,8 +80,10 @@ class Executor {
     return pass;
   }
 
+  void forget_evidence() { evidence_ = job_.foreseen != nullptr ? *job_.foreseen : Evidence(); }
+
   void start_again() {
-    evidence_ = {};
+    forget_evidence();
     for (Part& part : std::exchange(parts_, {})) redo_.append_range(part.spans);
     read(redo_pass());
   }

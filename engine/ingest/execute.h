@@ -28,6 +28,9 @@ struct Job {
   uint32_t reading = 0;
   /// Whether to wait for files that are too fresh to trust, rather than leave them waiting.
   bool patient = true;
+  /// What is known of the records beforehand, if anything.
+  const Evidence* foreseen = nullptr;
+  BlockOrder* order = nullptr;
 
   /// If rows are to be judged, filtered or reshaped once they are built.
   std::optional<SieveRules> sieve;

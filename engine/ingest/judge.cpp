@@ -5,6 +5,7 @@
 #include "engine/base/error.h"
 #include "engine/base/stages.h"
 #include "engine/base/text.h"
+#include "engine/ingest/admission.h"
 #include "engine/ingest/stream_guard.h"
 #include "engine/io/cloud/requests.h"
 #include "engine/io/paths.h"
@@ -15,22 +16,10 @@ namespace {
 /// After this many records in a row whose files are gone, a seek is cheaper than reading on.
 constexpr unsigned kMissesBeforeSeek = 64;
 
-bool has_readable_name(std::string_view name) {
-  constexpr std::string_view kArchive = ".zip";
-  // An archive's members have extensions of their own.
-  return format_of(name) != FormatName::unknown ||
-         (name.size() > kArchive.size() && equals_ignoring_case(name.substr(name.size() - kArchive.size()), kArchive));
-}
-
 /// Whether rotation moves files through this name, as it does through `a.json.1` and `a.json.2.gz`.
 bool is_rotated(std::string_view name) {
   const std::string_view suffixes = name.substr(unrotated(name).size());
   return !suffixes.empty() && !(named_compressed(name) && suffixes.rfind('.') == 0);
-}
-
-bool is_in_time(const PlanSettings& plan, const FileVersion& version) {
-  return (!plan.modified_after_ns || version.mtime_ns > *plan.modified_after_ns) &&
-         (!plan.modified_before_ns || version.mtime_ns < *plan.modified_before_ns);
 }
 
 std::string change_reason(const Flow& flow, const FileRecord& record, Likeness likeness) {
@@ -58,10 +47,6 @@ Judge::Judge(const Flow& flow, const Renames* renames, int64_t since_ns)
       reader_(flow.ledger()),
       check_(flow.root()),
       origins_(reader_, check_, settings_.read) {}
-
-bool Judge::has_format(std::string_view name) const {
-  return settings_.read.format != FormatName::unknown || has_readable_name(name);
-}
 
 bool Judge::is_dismissed(std::string_view path) {
   const std::optional<FileRecord> record = reader_.find(path);
@@ -138,7 +123,7 @@ std::vector<uint32_t> Judge::names_to_stat() const {
   for (uint32_t i = 0; i < known_.size(); ++i) {
     const ListedFile& file = batch_->files[i];
     // A name that may not exist is not held back unseen.
-    const bool in_doubt = file.inode == 0 && (!plan.wait_for.empty() || !has_format(file.name));
+    const bool in_doubt = file.inode == 0 && (!plan.wait_for.empty() || !has_format(settings_.read, file.name));
     if (known_[i].live ? !plan.immutable || known_[i].partial : new_ones_too || in_doubt || is_rotated(file.name))
       chosen.push_back(i);
   }
@@ -293,10 +278,8 @@ void Judge::plan_read(Chore chore) {
   const PlanSettings& plan = settings_.plan;
   if (!is_in_time(plan, chore.version)) return;
   if (!plan.wait_for.empty() && !marker_seen_) marker_seen_ = batch_->has_here_or_above(plan.wait_for);
-  if (!marker_seen_.value_or(true)) {
-    hold(formatted("its folder has no {} yet (--wait-for)", printable(plan.wait_for)), {}, true);
-  } else if (!has_format(name_part(path_))) {
-    hold("its extension names no format; give --format, or leave it out with --glob or `freshet skip`", {});
+  if (std::optional<Hold> kept = hold_unopened(settings_, path_, marker_seen_.value_or(true))) {
+    hold(std::move(kept->reason), {}, kept->waiting);
   } else {
     verdicts_.chores.add(path_, chore);
   }

@@ -50,7 +50,6 @@ class Judge {
   };
 
   static Known known_as(std::string_view name, const StoredRecord::Glance& record);
-  bool has_format(std::string_view name) const;
   void match_names();
   std::vector<uint32_t> names_to_stat() const;
   void judge_file(const ListedFile& file, const Known& known, const FileStat& stat);

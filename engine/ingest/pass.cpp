@@ -1,6 +1,7 @@
 #include "engine/ingest/pass.h"
 
 #include <algorithm>
+#include <boost/scope/scope_exit.hpp>
 #include <system_error>
 
 #include "engine/base/parallel.h"
@@ -212,10 +213,16 @@ class Worker {
   }
 
   void drain(uint32_t index, const FileVersion& version, FileFeed& feed, bool small) {
+    BlockOrder* const order = s_.job.order;
+    if (order != nullptr) order->join();
+    const boost::scope::scope_exit leaving([order] {
+      if (order != nullptr) order->leave();
+    });
     bool has_block = true;
     while (!s_.outcomes.has_failed(index) &&
            attempt(index, version, [&] { has_block = feed.next(formats_, block_); }) && has_block) {
       parse_block(index, version, small);
+      if (order != nullptr && !small) parts_.flush();
       check_stop();
     }
   }

@@ -170,6 +170,33 @@ Type known_columns(const LoadSettings& settings, const RowRules& source, const P
   return known;
 }
 
+bool add_query(Job& job, const LoadSettings& settings, std::vector<RowCondition> conditions) {
+  const Query& query = settings.statement.query;
+  const bool is_copy = settings.statement.copy.has_value();
+  conditions.append_range(query.expectations);
+  if (conditions.empty() && !query.reshapes() && !query.where && !is_copy) return false;
+
+  if (query.reshapes()) {
+    job.table_rules = std::move(job.rules);
+    const bool goes_by_name = settings.read.format == FormatName::unknown && !job.files.empty();
+    job.rules = query_rules(settings, goes_by_name ? format_of(job.files.front().path) : settings.read.format,
+                            *job.table_rules);
+  }
+  // No later copy would load the rest of a file that gave its finished records while it was open.
+  if (is_copy) job.read.open_file_wait = Duration::max();
+  job.rules.is_sifted = true;
+  job.rules.keeps_records = !is_copy;
+  const bool diverts = settings.read.mode == ParseMode::drop_malformed || !settings.bad_records_path.empty();
+  job.sieve = {query, std::move(conditions), !diverts, now_ns() / 1000};
+  return true;
+}
+
+void check_query_names(Job& job, const LoadSettings& settings, Type earlier) {
+  job.known_columns = [&settings, earlier = std::move(earlier)](const Job& done, const Plan& plan) {
+    return done.table_rules ? known_columns(settings, done.rules, plan, earlier) : plan.type;
+  };
+}
+
 bool has_own_name(std::string_view column) {
   const std::string key = column_key(column);
   return key == kRescuedColumn || key == kSourceColumn || key == kMetadataColumn;
