@@ -7,7 +7,7 @@
 #include <ranges>
 #include <span>
 
-#include "engine/base/ascii.h"
+#include "engine/schema/keyed_objects.h"
 #include "engine/base/text.h"
 #include "engine/schema/declared.h"
 #include "engine/schema/names.h"
@@ -16,35 +16,6 @@
 
 namespace freshet {
 namespace {
-
-// An object is keyed by identifiers, and becomes a map, when it has more keys than this; or when more than a few of
-// its keys look like identifiers; or when more than a few keys lead to very many columns.
-constexpr size_t kMostFields = 1000;
-constexpr size_t kFewKeys = 32;
-constexpr size_t kManyLeaves = 4096;
-
-bool looks_like_identifier(std::string_view key) {
-  return (!key.empty() && is_digit(key.front())) || std::ranges::count_if(key, is_digit) >= 4 ||
-         key.find_first_of("@/", 1) != std::string_view::npos;
-}
-
-bool names_are_identifiers(auto&& names) {
-  return std::ranges::size(names) > kMostFields || std::ranges::count_if(names, looks_like_identifier) > int{kFewKeys};
-}
-
-bool is_keyed(const Evidence& object);
-
-size_t leaves_below(const Evidence& seen) {
-  size_t leaves = seen.element.empty() ? 0 : leaves_below(seen.element.front());
-  for (const Evidence& member : seen.members) leaves += is_keyed(member) ? 1 : leaves_below(member);
-  return std::max<size_t>(leaves, 1);
-}
-
-bool is_keyed(const Evidence& object) {
-  if (object.members.size() <= kFewKeys || object.declares(Kind::structure)) return false;
-  return names_are_identifiers(object.members | std::views::transform(&Evidence::key)) ||
-         leaves_below(object) > kManyLeaves;
-}
 
 bool has_values(Traits traits) { return (traits.flags & ~Traits::blank) != 0; }
 
@@ -335,22 +306,13 @@ class Planner {
     return plan;
   }
 
-  /// Whether a structure that already has fields would, with these keys, be one that is keyed by identifiers.
-  static bool outgrows(const Place& place, const Type& type) {
-    if (place.depth == 0 || type.fields.empty() || place.seen.declares(Kind::structure)) return false;
-    std::unordered_set<std::string> names;
-    for (const Field& field : type.fields) names.insert(column_key(source_name(field)));
-    for (const Evidence& member : place.seen.members) names.insert(column_key(member.key));
-    return names.size() > type.fields.size() && names_are_identifiers(names);
-  }
-
   Plan structure(const Place& place, const Type& type, std::span<const std::string> reserved) {
     std::vector<std::string> hinted;
     for (const HintBelow& hint : place.hints) {
       if (!hint.path.empty()) hinted.push_back(hint.path.front());
     }
     Plan plan{Type::structure({}), shape_for_anything()};
-    plan.shape.grows = place.grows && !outgrows(place, type);
+    plan.shape.grows = place.grows && (place.depth == 0 || !would_become_keyed(type, place.seen));
     plan.shape.full = !place.seen.overflow.empty();
     Routing routing = route_keys(place.seen, type.fields, reserved, hinted, plan.shape.grows);
 

@@ -195,6 +195,10 @@ std::string name_text(const std::string& name) {
   return text + "`";
 }
 
+std::string field_text(const Field& field) {
+  return formatted("{}: {}{}", name_text(field.name), type_text(field.type), field.nullable ? "" : " NOT NULL");
+}
+
 }  // namespace
 
 Type parse_schema(std::string_view text) {
@@ -249,14 +253,8 @@ std::string type_text(const Type& type) {
       return formatted("ARRAY<{}>", type_text(type.fields[0].type));
     case Kind::map:
       return formatted("MAP<{}, {}>", type_text(type.fields[0].type), type_text(type.fields[1].type));
-    case Kind::structure: {
-      std::string text;
-      for (const Field& field : type.fields) {
-        text += formatted("{}{}: {}{}", text.empty() ? "" : ", ", name_text(field.name), type_text(field.type),
-                          field.nullable ? "" : " NOT NULL");
-      }
-      return "STRUCT<" + text + ">";
-    }
+    case Kind::structure:
+      return formatted("STRUCT<{}>", comma_list(type.fields, field_text));
     default:
       return std::string(std::ranges::find(kTypeNames, type.kind, &TypeName::kind)->sql);
   }
