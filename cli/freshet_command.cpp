@@ -1,5 +1,6 @@
 #include "cli/cloud_commands.h"
 #include "cli/commands.h"
+#include "cli/completion.h"
 
 namespace freshet {
 
@@ -13,8 +14,8 @@ Command freshet_command() {
         adopt_command, skip_command, optimize_command, vacuum_command, notifications_command}) {
     all.subcommands.push_back(with_cloud_flags(command()));
   }
-  for (const auto command :
-       {options_command, gen_command, bench_command, report_command, plan_command, compare_command}) {
+  for (const auto command : {options_command, completion_command, gen_command, bench_command, report_command,
+                             plan_command, compare_command}) {
     all.subcommands.push_back(command());
   }
   return all;

@@ -3,6 +3,8 @@ get_target_property(cli_sources cli SOURCES)
 list(FILTER cli_sources EXCLUDE REGEX "/allocator\\.cpp$")
 set_target_properties(cli PROPERTIES SOURCES "${cli_sources}")
 
+freshet_embed(cli completion_scripts cli/completion.h cli/completion/*.sh)
+
 add_executable(freshet cli/main.cpp)
 target_link_libraries(freshet PRIVATE cli)
 add_dependencies(freshet modules cloud_modules)
