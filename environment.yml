@@ -1,17 +1,13 @@
 # Everything that Freshet builds, tests and lints with. `./dev` creates it in .env/dev.
+# The conda package takes its requirements from the headings before "Tests".
 channels:
   - conda-forge
   - nodefaults
 dependencies:
   # Build
   - gxx_linux-64=15.3
-  - clang-tools=22.1
-  - clang-22=22.1  # Has the built-in headers that clang-tidy reads.
-  - compiler-rt22=22.1  # libFuzzer
   - cmake=4.4
   - ninja=1.13
-  - ccache=4.14
-  - mold=2.40
   - pkg-config=0.29
   # Engine
   - liburing=2.14
@@ -66,6 +62,11 @@ dependencies:
   - scikit-build-core=1.1
   - pip=26
   # Tests, benchmarks and lint
+  - clang-tools=22.1
+  - clang-22=22.1  # Has the built-in headers that clang-tidy reads.
+  - compiler-rt22=22.1  # libFuzzer
+  - ccache=4.14
+  - mold=2.40
   - benchmark=1.9
   - gtest=1.17
   - rapidcheck=2023.4

@@ -5,14 +5,10 @@ freshet_embed(reports page_files reports/page_files.h reports/page/*)
 freshet_embed(reports built_in_results reports/plan/calibration.h reports/results/*.json)
 
 # Uncompressed, since the pages that hold it are read from disk only when a report is made.
-file(GLOB plotly_script ${CMAKE_PREFIX_PATH}/lib/python3.*/site-packages/plotly/package_data/plotly.min.js)
-file(GLOB plotly_licence ${CMAKE_PREFIX_PATH}/lib/python3.*/site-packages/plotly-*.dist-info/licenses/LICENSE.txt)
-if(NOT plotly_script OR NOT plotly_licence)
-  message(FATAL_ERROR "The plotly package of environment.yml is not in ${CMAKE_PREFIX_PATH}: build with ./dev build")
-endif()
-# Conda links python3.1 to python3.12.
-list(GET plotly_script -1 plotly_script)
-list(GET plotly_licence -1 plotly_licence)
+execute_process(COMMAND ${Python_EXECUTABLE} -c "import plotly; print(plotly.__path__[0], end='')"
+                OUTPUT_VARIABLE plotly COMMAND_ERROR_IS_FATAL ANY)
+set(plotly_script ${plotly}/package_data/plotly.min.js)
+file(GLOB plotly_licence ${plotly}-*.dist-info/licenses/LICENSE.txt)
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/plotly.cpp @ONLY CONTENT [[
 #include "reports/page_files.h"
 
