@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/base/error.h"
 #include "engine/columns/column.h"
 #include "engine/ledger/bookmark.h"
 
@@ -24,6 +25,10 @@ struct SourceShape {
   std::string sequence;
   /// True for a table, where a column that is absent was dropped. False for records that name only what they hold.
   bool is_complete = true;
+  /// Whether a key may have several rows, of which the one that is highest in the sequence counts. Null is lowest.
+  bool repeats_keys = false;
+
+  bool operator==(const SourceShape&) const = default;
 };
 
 enum class ChangeKind : uint8_t {
@@ -33,6 +38,9 @@ enum class ChangeKind : uint8_t {
   update,
   /// Only the key's columns count, and the sequence column if it is not null.
   remove,
+  /// No change: all of a row as it was before the update that follows, which left its key alone. Only for a sink that
+  /// `wants_old_rows`.
+  old_row,
 };
 
 /// A run of changes in the source's order, of some hundreds of kB. It may span transactions, or be part of one.
@@ -44,7 +52,8 @@ struct Changes {
   /// One a row; or none, if all are updates.
   std::vector<ChangeKind> kinds;
   /// When each change was committed, in microseconds since 1970: one a row, or one for all. It is the same throughout
-  /// a transaction and higher in each later one. Where the source does not say, it is the time of the read.
+  /// a transaction and higher in each later one. Where the source does not say, it is the time of the read. In a scan
+  /// it may be left empty.
   std::vector<int64_t> time_us;
 
   /// A value that an update left as it was, and that the source did not send. It is null in `rows`.
@@ -66,6 +75,19 @@ struct Changes {
   };
   /// In the order of rows, each once.
   std::vector<Rescued> rescued;
+
+  /// Adds to `rescued` a column's value, as JSON.
+  void rescue(size_t row, std::string_view column, std::string_view json);
+  /// The same for a text, which is UTF-8.
+  void rescue_text(size_t row, std::string_view column, std::string_view text);
+
+  /// Seals the rows and gives them to `take`, if there are any, and starts over.
+  void hand_to(const auto& take) {
+    if (rows.length == 0) return;
+    rows.seal();
+    take(*this);
+    clear();
+  }
 
   /// Empties it, and keeps its memory.
   void clear() {
@@ -89,6 +111,15 @@ struct Scan {
   bool keys_only = false;
   /// Whether a key of the table that is in the range and not among the rows was deleted.
   bool removes_others = false;
+  /// The columns that the source has gained since the last scan, and that a log may have brought to the table already.
+  std::vector<std::string> new_columns;
+};
+
+/// Thrown by a sink's commit, which stored nothing, when a log seems to leave two rows with one --key. Only the source
+/// can tell whether it has both, since one may have gone unlogged.
+class SharedKey : public Error {
+ public:
+  SharedKey() : Error(Exit::failed, "its log seemed to leave two rows with one key") {}
 };
 
 /// Gathers changes, within the memory that it was given, and applies them to the table in one commit with the source's
@@ -110,6 +141,8 @@ class ChangeSink {
   virtual void describe(const SourceShape& shape) = 0;
   /// The key in use for the shape last described, under the source's names. Empty if there is none.
   virtual std::vector<std::string> key() const = 0;
+  /// Whether, for that shape, only its old values tell which row an update is of.
+  virtual bool wants_old_rows() const = 0;
 
   /// May take the buffers out of `changes`, and leaves it cleared. It encodes or sorts on other threads where it can.
   virtual void add(Changes& changes) = 0;
@@ -127,7 +160,9 @@ class ChangeSink {
   /// would change, it writes nothing.
   virtual void commit(const Bookmark& bookmark) = 0;
   /// The same, but a new bookmark alone is no reason to write.
-  virtual void commit_changes(const Bookmark& bookmark) { commit(bookmark); }
+  virtual void commit_changes(const Bookmark& bookmark) = 0;
+  /// Whether the last commit left keys as they were, because rows below the scan's range may outrank those that it had.
+  virtual bool needs_whole_scan() const = 0;
 };
 
 }  // namespace freshet

@@ -26,6 +26,9 @@ struct ConnectorJob {
   std::function<void(std::string_view)> conceal;
   /// "freshet sync … --full-refresh", for messages.
   std::string refresh_command;
+  /// If set, why a connector that follows a log must end its `catch_up` with a scan, as a clause for the user. Until
+  /// then the sink throws no SharedKey, and takes the later row.
+  std::string doubt;
   /// Once `stop` is set, a connector commits whole transactions or nothing, and returns soon.
   Progress& progress;
 };
@@ -48,6 +51,10 @@ class Connector {
   virtual std::optional<int64_t> retained_log_bytes(const Bookmark& /*bookmark*/) { return std::nullopt; }
   /// Removes what Freshet made in the source for this flow, and says so. `bookmark` may be empty.
   virtual void tear_down(const Bookmark& /*bookmark*/) {}
+
+  /// Frees what the source keeps for this flow, or says how to, once the full refresh of `successor` has taken the
+  /// table over. The job has the successor's address, which `is_same_place` if it leads to this flow's database.
+  virtual void release(const Bookmark& /*bookmark*/, const ConnectorJob& /*successor*/, bool /*is_same_place*/) {}
 };
 
 /// The entry `freshet_connector` of each system's module. The caller owns the result.

@@ -2,16 +2,14 @@
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
-#include "engine/ledger/ledger.h"
 #include "engine/ledger/manifests.h"
 
 namespace freshet {
 
 std::optional<LastSync> last_sync(const DeltaTable& table) {
   std::optional<Manifest> last;
-  for (const KnownSource& source : sources_of(table)) {
-    if (source.kind != SourceKind::connector) continue;
-    Manifest head = Manifests(table.storage(), source.id).read(head_version(table, source.id));
+  for (Manifest& head : head_manifests(table)) {
+    if (head.source.kind != SourceKind::connector) continue;
     if (!last || head.note.seen_version > last->note.seen_version) last = std::move(head);
   }
   return last ? std::optional(LastSync{last->source, last->bookmark}) : std::nullopt;

@@ -22,8 +22,4 @@ std::optional<LastSync> last_sync(const DeltaTable& table);
 /// Throws if another has taken the table over from the source `id`, whose changes would be mixed with its rows.
 void refuse_superseded(const DeltaTable& table, const std::string& id, const ConnectorJob& job);
 
-/// The entry `freshet_release` of PostgreSQL's module. Once a full refresh is committed, it frees what the server keeps
-/// for the `replaced` sync and not for `job`, or says how to. `replaced_hash` was that sync's ConnectorJob::flow_hash.
-using ReleaseEntry = void(const ConnectorJob& job, const LastSync& replaced, uint64_t replaced_hash);
-
 }  // namespace freshet

@@ -1,5 +1,6 @@
 #include "engine/connectors/sync.h"
 
+#include <algorithm>
 #include <mutex>
 
 #include "engine/base/module.h"
@@ -54,10 +55,9 @@ class Sync final : public Run {
   DeltaTable& table() override { return flow_->table(); }
 
   LoadSummary catch_up(const RunObserver& observer) override {
-    secrets_.guarding([&] {
-      const std::unique_ptr<ChangeSink> sink = open_sink(observer);
-      connect(job_)->catch_up(*sink);
-    });
+    secrets_.guarding(
+        [&] { feed(observer, [](Connector& connector, ChangeSink& sink) { connector.catch_up(sink); }); });
+    job_.doubt.clear();
     LoadSummary total = state().total;
     total.table_version = flow_->table().version();
     return total;
@@ -92,9 +92,8 @@ class Sync final : public Run {
 
   void tear_down() {
     if (job_.address.system == SourceSystem::rest) return job_.progress.say("Freshet made nothing in this application");
-    // Only change capture makes anything, and the table may have had it earlier.
-    job_.settings.mode = SyncMode::cdc;
-    secrets_.guarding([&] { connect(job_)->tear_down(last_bookmark()); });
+    const ConnectorJob job = capturing(job_);
+    secrets_.guarding([&] { connect(job)->tear_down(last_bookmark()); });
     const std::optional<LastSync> last = last_sync(flow_->table());
     if (!last || flow_->ledger().batches() > 0) return;
     fail(
@@ -113,19 +112,23 @@ class Sync final : public Run {
     return checksum(source_id, checksum(flow_->storage().location()));
   }
 
-  static std::unique_ptr<Connector> connect(const ConnectorJob& job) {
+  static std::unique_ptr<Connector> connect(const ConnectorJob& job, SourceSystem system) {
     constexpr std::array kModules = {"postgres", "mysql", "odbc", "rest"};
-    auto* make = module_entry<ConnectorEntry>(kModules.at(std::to_underlying(job.address.system)), "freshet_connector",
+    auto* make = module_entry<ConnectorEntry>(kModules.at(std::to_underlying(system)), "freshet_connector",
                                               "reach " + printable(job.address.shown));
     return std::unique_ptr<Connector>(make(job));
+  }
+  static std::unique_ptr<Connector> connect(const ConnectorJob& job) { return connect(job, job.address.system); }
+
+  /// Only change capture makes anything in a source, and the table may have had it earlier.
+  static ConnectorJob capturing(ConnectorJob job) {
+    job.settings.mode = SyncMode::cdc;
+    return job;
   }
 
   void open_flow() {
     flow_.reset();
-    if (!table_id_.empty()) {
-      const std::unique_ptr<Storage> storage = open_storage(settings_.table);
-      check_same_table(DeltaTable(*storage), table_id_);
-    }
+    if (!table_id_.empty()) check_same_table(settings_.table, table_id_);
     flow_.emplace(settings_, SourceKind::connector, root_, access_, job_.progress);
     note_commit();
   }
@@ -142,11 +145,40 @@ class Sync final : public Run {
     });
   }
 
-  /// Only PostgreSQL keeps anything for a sync.
+  /// Runs `work` on a new connector and sink, and again if it takes a scan to tell which of two rows has a key.
+  void feed(const RunObserver& observer, const auto& work) {
+    for (;;) {
+      // A refresh that was committed is not made again.
+      if (state().total.batches > 0) job_.settings.full_refresh = false;
+      try {
+        const std::unique_ptr<ChangeSink> sink = open_sink(observer);
+        return work(*connect(job_), *sink);
+      } catch (const SharedKey& shared) {
+        check_key_in_source();
+        job_.doubt = shared.what();
+      }
+    }
+  }
+
+  /// Throws if several of the source's rows have one key now. Stores nothing.
+  void check_key_in_source() {
+    ConnectorJob trial = job_;
+    trial.settings.mode = SyncMode::query;
+    trial.settings.full_refresh = true;
+    const std::unique_ptr<ChangeSink> sink = open_table_sink(*flow_, settings_, trial, nullptr);
+    connect(trial)->catch_up(*sink);
+  }
+
   void release(const LastSync& replaced) const {
-    if (!replaced.source.root.starts_with("postgresql:")) return;
-    module_entry<ReleaseEntry>("postgres", "freshet_release", "free the slot that the table followed")(
-        job_, replaced, hash_of(replaced.source.id));
+    const auto& options = replaced.source.options;
+    const auto url =
+        std::ranges::find(options, kUrlOption, [](const auto& option) -> std::string_view { return option.first; });
+    if (url == options.end()) return;
+    const Address address = parse_address(url->second, {});
+    if (address.system == SourceSystem::rest) return;
+    ConnectorJob job = capturing(job_);
+    job.flow_hash = hash_of(replaced.source.id);
+    connect(job, address.system)->release(replaced.bookmark, job_, address.identity == job_.address.identity);
   }
 
   void note_commit() {
@@ -162,17 +194,16 @@ class Sync final : public Run {
 
   void follow_until_failure(const RunObserver& observer) {
     if (state().failures > 0) open_flow();
-    // A refresh that was committed is not made again after a failure.
-    if (state().total.batches > 0) job_.settings.full_refresh = false;
     flow_->table().set_inline_checkpoints(false);
-    const std::unique_ptr<ChangeSink> sink = open_sink(observer);
-    const std::unique_ptr<Connector> connector = connect(job_);
-    const Duration pause = std::max(job_.settings.poll.value_or(connector->usual_pause()), job_.trigger);
-    do {
-      note_behind();
-      connector->catch_up(*sink);
-      note_caught_up();
-    } while (!connector->follow(*sink) && sleep_unless_stopped(pause, job_.progress.stop));
+    feed(observer, [&](Connector& connector, ChangeSink& sink) {
+      const Duration pause = std::max(job_.settings.poll.value_or(connector.usual_pause()), job_.trigger);
+      do {
+        note_behind();
+        connector.catch_up(sink);
+        job_.doubt.clear();
+        note_caught_up();
+      } while (!connector.follow(sink) && sleep_unless_stopped(pause, job_.progress.stop));
+    });
   }
 
   void note_behind() {

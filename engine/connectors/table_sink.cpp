@@ -21,11 +21,6 @@ constexpr int kMostConflicts = 20;
 constexpr uint64_t kLeastDueBytes = 256 * kMiB;
 constexpr uint64_t kMostDueBytes = 4 * kGiB;
 
-bool is_same(const SourceShape& left, const SourceShape& right) {
-  return left.columns == right.columns && left.key == right.key && left.sequence == right.sequence &&
-         left.is_complete == right.is_complete;
-}
-
 class TableSink final : public ChangeSink {
  public:
   TableSink(BookmarkFlow& flow, const LoadSettings& settings, const ConnectorJob& job,
@@ -48,13 +43,16 @@ class TableSink final : public ChangeSink {
 
   // The shape counts only once a change or a commit follows: a log may go on under older columns than the catalogue's.
   void describe(const SourceShape& shape) override {
-    if (shape_ && is_same(*shape_, shape)) return;
-    const auto key_for = [&](const SyncBatch& batch) { return batch.schema_for(shape).source_key; };
-    key_ = batch_ ? key_for(*batch_) : key_for(SyncBatch(flow_, settings_, job_, budget_, replaces_));
+    if (shape_ == shape) return;
+    const SyncSchema schema =
+        batch_ ? batch_->schema_for(shape) : SyncBatch(flow_, settings_, job_, budget_, replaces_).schema_for(shape);
+    key_ = schema.source_key;
+    wants_old_rows_ = schema.needs_old_rows;
     shape_ = shape;
     is_shape_new_ = true;
   }
   std::vector<std::string> key() const override { return key_; }
+  bool wants_old_rows() const override { return wants_old_rows_; }
 
   void add(Changes& changes) override {
     if (changes.rows.length > 0) shaped_batch().add(changes);
@@ -76,6 +74,7 @@ class TableSink final : public ChangeSink {
 
   void commit(const Bookmark& bookmark) override { store(bookmark, bookmark.bytes != bookmark_.bytes); }
   void commit_changes(const Bookmark& bookmark) override { store(bookmark, false); }
+  bool needs_whole_scan() const override { return needs_whole_scan_; }
 
  private:
   void read_bookmark() {
@@ -136,7 +135,8 @@ class TableSink final : public ChangeSink {
       catch_up_with_table();
       SyncBatch::Plan plan = gathered.plan(tombstone_files_);
       table_weight_ = std::max(table_weight_, plan.table_weight);
-      if (!plan.changes_anything && !has_moved && !has_new_bad) break;
+      needs_whole_scan_ = plan.needs_whole_scan;
+      if (!committed_ || (!plan.changes_anything && !has_moved && !has_new_bad)) break;
       if (bad_ && !bad_file) bad_file = bad_->finish();
       if (bad_file) plan.note.bad_files = {*bad_file};
       plan.note.bad_records = bad_records_;
@@ -228,6 +228,8 @@ class TableSink final : public ChangeSink {
 
   std::optional<SourceShape> shape_;
   std::vector<std::string> key_;
+  bool wants_old_rows_ = false;
+  bool needs_whole_scan_ = false;
   bool is_shape_new_ = false;
   std::optional<SyncBatch> batch_;
   int64_t started_ns_ = 0;

@@ -24,7 +24,10 @@ CaptureState state_of(const Bookmark& bookmark, const ConnectorJob& job, const S
   if (bookmark.bytes.empty()) return {.server_uuid = server.uuid};
   CaptureState state = CaptureState::read(bookmark, job);
   if (state.server_uuid != server.uuid) fail_gap(job, state.position, "this is another server, with a log of its own");
-  if (state.logs_cascades && !server.logs_cascades) state.doubt = "the server no longer logs what foreign keys change";
+  if (state.doubt.empty()) {
+    const bool lost_cascades = state.logs_cascades && !server.logs_cascades;
+    state.doubt = lost_cascades ? "the server no longer logs what foreign keys change" : job.doubt;
+  }
   return state;
 }
 
@@ -187,12 +190,10 @@ void Capture::scan(Snapshot& snapshot) {
   feed_.describe(snapshot.table);
   feed_.take_news();
   const int64_t time_us = state_.clock.next(snapshot.time_us);
-  sink_.begin_scan({.time_us = time_us, .removes_others = true});
+  sink_.begin_scan({.time_us = time_us, .removes_others = true, .new_columns = state_.gained_columns()});
   RowWriter rows(snapshot.table, feed_.charsets());
-  stream_rows(snapshot.connection, select_all(rows, watched_.ours), nullptr, rows, [&](Changes& changes) {
-    changes.time_us = {time_us};
-    sink_.add(changes);
-  });
+  stream_rows(snapshot.connection, select_all(rows, watched_.ours), nullptr, rows,
+              [&](Changes& changes) { sink_.add(changes); });
   snapshot.connection.ask(snapshot.storing.is_transactional ? "COMMIT" : "UNLOCK TABLES");
   if (snapshot.storing.cascades != watched_.cascades) log_->forget_prepared();
   watched_.cascades = snapshot.storing.cascades;

@@ -1,5 +1,7 @@
 #include "engine/connectors/mysql/capture_state.h"
 
+#include "engine/base/formatted.h"
+#include "engine/base/text.h"
 #include "engine/connectors/bookmark_fields.h"
 
 namespace freshet::mysql {
@@ -12,6 +14,10 @@ std::vector<std::string> read_list(FieldReader& fields) {
   std::vector<std::string> list;
   for (int64_t count = fields.number(); count > 0; --count) list.push_back(fields.text());
   return list;
+}
+
+std::string gain_of(const SourceColumn& column) {
+  return formatted(", and it gained {}", printable(backquoted(column.name)));
 }
 
 class FieldList {
@@ -46,6 +52,21 @@ CaptureState CaptureState::read(const Bookmark& bookmark, const ConnectorJob& jo
   }
   state.table.key = read_list(fields);
   return state;
+}
+
+void CaptureState::take_table(const SourceTable& now) {
+  for (const SourceColumn& column : now.columns) {
+    if (!doubt.empty() && table.find(column.name) == nullptr) doubt += gain_of(column);
+  }
+  table = now;
+}
+
+std::vector<std::string> CaptureState::gained_columns() const {
+  std::vector<std::string> names;
+  for (const SourceColumn& column : table.columns) {
+    if (doubt.contains(gain_of(column))) names.push_back(column.name);
+  }
+  return names;
 }
 
 Bookmark CaptureState::bookmark() const {

@@ -15,6 +15,11 @@ struct CaptureState {
   static CaptureState read(const Bookmark& bookmark, const ConnectorJob& job);
   Bookmark bookmark() const;
 
+  /// Sets `table`. While there is a doubt, that comes to name the columns which were gained.
+  void take_table(const SourceTable& now);
+  /// Those that the doubt names, in which the rows from before it lack their values.
+  std::vector<std::string> gained_columns() const;
+
   std::string server_uuid;
   LogPosition position;
   ChangeClock clock{0};

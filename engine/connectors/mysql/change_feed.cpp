@@ -67,7 +67,7 @@ void ChangeFeed::describe(const SourceTable& table) {
   flush();
   sink_.describe(table.shape());
   news_.has_changed |= table != state_.table;
-  state_.table = table;
+  state_.take_table(table);
   rows_.emplace(table, charsets_);
   key_.clear();
   for (const std::string& name : sink_.key()) {
@@ -195,6 +195,8 @@ void ChangeFeed::take_rows(const Event& event) {
     if (event_.kind() == ChangeKind::update && (key_.empty() || std::ranges::any_of(key_, is_moved))) {
       add_row(map, ChangeKind::remove, 0);
       if (!key_.empty()) rows_->changes().moved.push_back(rows_->changes().rows.length);
+    } else if (event_.kind() == ChangeKind::update && sink_.wants_old_rows()) {
+      add_row(map, ChangeKind::old_row, bytes / 2);
     }
     add_row(map, event_.kind(), bytes);
     if (rows_->is_full()) flush();
@@ -203,8 +205,9 @@ void ChangeFeed::take_rows(const Event& event) {
 
 void ChangeFeed::add_row(const TableMap& map, ChangeKind kind, size_t bytes) {
   RowWriter& rows = *rows_;
-  const RowImage& image = kind == ChangeKind::remove ? event_.before() : event_.after();
-  const bool has_edits = kind != ChangeKind::remove && !event_.edited().empty();
+  const bool is_old = kind == ChangeKind::remove || kind == ChangeKind::old_row;
+  const RowImage& image = is_old ? event_.before() : event_.after();
+  const bool has_edits = !is_old && !event_.edited().empty();
   for (size_t index = 0; const size_t place : places_) {
     if (has_edits && std::ranges::contains(event_.edited(), place) && !is_null(image[place])) {
       edited_.clear();

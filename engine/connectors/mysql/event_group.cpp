@@ -9,8 +9,6 @@
 namespace freshet::mysql {
 namespace {
 
-using End = EventGroup::End;
-
 /// Those that only describe, or serve a statement that follows.
 constexpr uint8_t kHarmlessTypes[] = {5, 9, 11, 13, 14, 17, 27, 28, 29, 35, 36, 37, 41, 160, 161, 163, 164};
 
@@ -62,7 +60,7 @@ TakeEvent EventGroup::without_undone(const TakeEvent& take) const {
 
 bool GroupReader::read(EventStream& stream, EventGroup& group, const TakeEvent& take) {
   group.start = stream.position();
-  group.end = End::none;
+  group.end = GroupEnd::none;
   group.doubt = {};
   group.events = 0;
   group.undone.clear();
@@ -76,8 +74,8 @@ bool GroupReader::read(EventStream& stream, EventGroup& group, const TakeEvent& 
       ++group.events;
       take(*event);
     }
-    if (group.end != End::none && group.time_us == 0) group.time_us = event->time_s * int64_t{1'000'000};
-  } while (is_in_group_ && group.end == End::none);
+    if (group.end != GroupEnd::none && group.time_us == 0) group.time_us = event->time_s * int64_t{1'000'000};
+  } while (is_in_group_ && group.end == GroupEnd::none);
   return true;
 }
 
@@ -126,21 +124,21 @@ bool GroupReader::note(const Event& event, EventGroup& group) {
     case EventType::load_query:
       return note_statement(event, group);
     case EventType::commit:
-      group.end = End::committed;
+      group.end = GroupEnd::committed;
       return false;
     case EventType::xa_prepare: {
       ByteReader reader(event.body);
-      group.end = reader.byte() != 0 ? End::committed : End::prepared;
+      group.end = reader.byte() != 0 ? GroupEnd::committed : GroupEnd::prepared;
       group.xid = read_xid(reader);
       return false;
     }
     case EventType::format:
       // A crash cut the last file short, and recovery rolled the rest back.
-      if (is_in_group_) group.end = End::dropped;
+      if (is_in_group_) group.end = GroupEnd::dropped;
       return false;
     case EventType::incident:
       group.doubt = "the server says that its binary log lacks some changes";
-      if (!is_in_transaction_) group.end = End::dropped;
+      if (!is_in_transaction_) group.end = GroupEnd::dropped;
       return false;
     default:
       if ((event.flags & Event::kIgnorable) != 0) return false;
@@ -157,21 +155,21 @@ bool GroupReader::note_statement(const Event& event, EventGroup& group) {
   }
   Tokens tokens(statement.text, statement.sql_mode);
   if (tokens.accept("COMMIT")) {
-    group.end = End::committed;
+    group.end = GroupEnd::committed;
   } else if (tokens.accept("SAVEPOINT")) {
     savepoints_.emplace_back(savepoint_hash(tokens.take()), group.events);
   } else if (tokens.accept("ROLLBACK")) {
-    tokens.accept("TO") ? roll_back_to(tokens.take(), group) : void(group.end = End::dropped);
+    tokens.accept("TO") ? roll_back_to(tokens.take(), group) : void(group.end = GroupEnd::dropped);
   } else if (tokens.accept("XA")) {
     if (tokens.is("START")) is_in_group_ = is_in_transaction_ = true;
     if (!tokens.is_any({"COMMIT", "ROLLBACK"})) return false;
-    group.end = tokens.accept("COMMIT") ? End::xa_committed : (tokens.take(), End::xa_rolled_back);
+    group.end = tokens.accept("COMMIT") ? GroupEnd::xa_committed : (tokens.take(), GroupEnd::xa_rolled_back);
     for (group.xid.clear(); !tokens.done() && !tokens.is("ONE");) group.xid += fold_case(tokens.take());
-    if (tokens.is("ONE")) group.end = End::committed;
+    if (tokens.is("ONE")) group.end = GroupEnd::committed;
   } else {
     // MySQL's CREATE TABLE … SELECT may open its transaction itself.
     is_in_transaction_ |= is_in_group_ && tokens.is("CREATE") && statement.text.ends_with(" START TRANSACTION");
-    if (!is_in_transaction_) group.end = End::committed;
+    if (!is_in_transaction_) group.end = GroupEnd::committed;
     return true;
   }
   return false;

@@ -16,12 +16,12 @@ namespace freshet::mysql {
 
 using TakeEvent = std::function<void(const Event&)>;
 
-struct EventGroup {
-  enum class End { none, committed, dropped, prepared, xa_committed, xa_rolled_back };
+enum class GroupEnd { none, committed, dropped, prepared, xa_committed, xa_rolled_back };
 
+struct EventGroup {
   LogPosition start;
   /// `none` stands for an event outside any group.
-  End end = End::none;
+  GroupEnd end = GroupEnd::none;
   std::string xid;
   int64_t time_us = 0;
   /// Why the log may lack changes here, or empty.

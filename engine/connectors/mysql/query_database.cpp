@@ -10,7 +10,6 @@
 namespace freshet::mysql {
 namespace {
 
-constexpr int64_t kSecondUs = 1'000'000;
 /// InnoDB renews its list of transactions only when nobody has read it for 100 ms.
 constexpr Duration kListPause = std::chrono::milliseconds(220);
 constexpr int kListAttempts = 8;
@@ -75,7 +74,7 @@ class QueryDatabase final : public Database {
     const std::string running = connection_.ask_value(
         "SELECT MAX(TIME) FROM information_schema.PROCESSLIST "
         "WHERE COMMAND IN ('Query', 'Execute') AND ID <> CONNECTION_ID()");
-    if (!running.empty()) oldest_us -= (std::max<int64_t>(whole_number(running), 0) + 1) * kSecondUs;
+    if (!running.empty()) oldest_us -= (std::max<int64_t>(whole_number(running), 0) + 1) * kMicrosPerSecond;
     // The list is fresh if it shows this very query, for which it needs a transaction of ours.
     start_transaction();
     for (int attempt = 0; attempt < kListAttempts; ++attempt) {
@@ -88,7 +87,7 @@ class QueryDatabase final : public Database {
       for (const auto& row : open) {
         is_fresh |= row[0] == "1";
         // The statement that began it may have begun in the second before.
-        if (row[1] != "1") oldest_us = std::min(oldest_us, (whole_number(row[2]) - 1) * kSecondUs);
+        if (row[1] != "1") oldest_us = std::min(oldest_us, (whole_number(row[2]) - 1) * kMicrosPerSecond);
       }
       if (is_fresh) return oldest_us;
       sleep_unless_stopped(Backoff(kListPause).next(), connection_.job().progress.stop);

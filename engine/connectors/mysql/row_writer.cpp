@@ -92,25 +92,16 @@ void RowWriter::bytes(size_t index, std::string_view stored) {
 
 void RowWriter::rescue(size_t index, std::string_view text) {
   null(index);
-  if (!rescued_.empty()) rescued_ += ',';
-  append_json_string(rescued_, columns_[index].name);
-  append_json_string(rescued_ += ':', text);
+  changes_.rescue_text(changes_.rows.length, columns_[index].name, text);
 }
 
 void RowWriter::end_row(size_t bytes) {
-  if (!rescued_.empty()) [[unlikely]] {
-    changes_.rescued.push_back({static_cast<uint32_t>(changes_.rows.length), rescued_});
-    rescued_.clear();
-  }
   changes_.rows.append_structure();
   bytes_ += bytes + 4 * width();
 }
 
 void RowWriter::flush(const std::function<void(Changes&)>& take) {
-  if (changes_.rows.length == 0) return;
-  changes_.rows.seal();
-  take(changes_);
-  changes_.clear();
+  changes_.hand_to(take);
   bytes_ = 0;
 }
 

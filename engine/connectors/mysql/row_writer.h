@@ -56,7 +56,6 @@ class RowWriter {
   /// Null where a column needs no decoding.
   std::vector<Charset*> charsets_;
   Changes changes_;
-  std::string rescued_;
   std::string text_;
   size_t bytes_ = 0;
 };

@@ -5,6 +5,7 @@
 #include <mysql.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "engine/base/text.h"
 #include "engine/connectors/mysql/byte_reader.h"
@@ -195,11 +196,8 @@ class Statement {
 }  // namespace
 
 std::string select_all(const RowWriter& rows, const TableName& table) {
-  std::string query;
-  for (size_t index = 0; index < rows.width(); ++index) {
-    (query += index == 0 ? "SELECT " : ", ") += backquoted(rows.source(index).name);
-  }
-  return query + " FROM " + table.quoted();
+  const auto name_at = [&](size_t index) { return backquoted(rows.source(index).name); };
+  return formatted("SELECT {} FROM {}", comma_list(std::views::iota(size_t{0}, rows.width()), name_at), table.quoted());
 }
 
 void stream_rows(Connection& connection, const std::string& query, const BoundValue* bound, RowWriter& rows,

@@ -9,7 +9,7 @@
 namespace freshet::mysql {
 namespace {
 
-bool is_among(const LoggedColumn& column, std::initializer_list<int> types) {
+bool has_type(const LoggedColumn& column, std::initializer_list<int> types) {
   return std::ranges::contains(types, column.type);
 }
 
@@ -20,7 +20,7 @@ void read_string_metadata(LoggedColumn& column, ByteReader& metadata) {
   column.size = metadata.byte() | (~first & 0x30) << 4;
   if (column.type == MYSQL_TYPE_STRING) {
     column.length_bytes = column.size < 256 ? 1 : 2;
-  } else if (is_among(column, {MYSQL_TYPE_ENUM, MYSQL_TYPE_SET}) && column.size <= 8) {
+  } else if (has_type(column, {MYSQL_TYPE_ENUM, MYSQL_TYPE_SET}) && column.size <= 8) {
     column.fixed_bytes = column.size;
   } else {
     fail_malformed();
@@ -130,7 +130,7 @@ class Details {
   Chosen of(std::initializer_list<int> types) const {
     Chosen chosen;
     for (LoggedColumn& column : columns_) {
-      if (is_among(column, types)) chosen.push_back(&column);
+      if (has_type(column, types)) chosen.push_back(&column);
     }
     return chosen;
   }

@@ -9,8 +9,6 @@
 namespace freshet::mysql {
 namespace {
 
-using End = EventGroup::End;
-
 /// The shares of the connector's memory. A buffer that grows may take twice its size.
 constexpr uint64_t kHeldShare = 4;
 constexpr uint64_t kPreparedShare = 8;
@@ -55,17 +53,17 @@ void Transactions::give_next(Committed& to) {
     if (stream_->last_ending() == EventStream::Ending::skipped) to.doubt("a file of the binary log is missing");
   }
   if (!group_.doubt.empty()) to.doubt(group_.doubt);
-  if (!group_.undone.empty() || (group_.end == End::dropped && group_.events > 0)) to.note_rollback();
+  if (!group_.undone.empty() || (group_.end == GroupEnd::dropped && group_.events > 0)) to.note_rollback();
 
-  if (group_.end == End::committed) give(group_, group_.time_us, to);
-  if (group_.end == End::prepared) keep_prepared(prepared_, group_);
-  if (group_.end == End::xa_committed) {
+  if (group_.end == GroupEnd::committed) give(group_, group_.time_us, to);
+  if (group_.end == GroupEnd::prepared) keep_prepared(prepared_, group_);
+  if (group_.end == GroupEnd::xa_committed) {
     if (!prepared_.contains(group_.xid)) look_back_for(group_.xid);
     const auto found = prepared_.find(group_.xid);
     if (found == prepared_.end()) return to.doubt("an XA transaction was prepared in a binary log that is purged");
     give(found->second, group_.time_us, to);
   }
-  if (group_.end == End::xa_committed || group_.end == End::xa_rolled_back) prepared_.erase(group_.xid);
+  if (group_.end == GroupEnd::xa_committed || group_.end == GroupEnd::xa_rolled_back) prepared_.erase(group_.xid);
 }
 
 void Transactions::give(const EventGroup& group, int64_t time_us, Committed& to) {
@@ -108,8 +106,8 @@ void Transactions::look_back_for(const std::string& xid) {
     std::map<std::string, EventGroup> open;
     EventStream stream(job_, LogPosition(end.file, kFirstEventOffset));
     for (EventGroup group; stream.position().is_before(end) && read(stream, group);) {
-      if (group.end == End::prepared && (is_present_file || group.xid == xid)) keep_prepared(open, group);
-      if (group.end == End::xa_committed || group.end == End::xa_rolled_back) open.erase(group.xid);
+      if (group.end == GroupEnd::prepared && (is_present_file || group.xid == xid)) keep_prepared(open, group);
+      if (group.end == GroupEnd::xa_committed || group.end == GroupEnd::xa_rolled_back) open.erase(group.xid);
     }
     prepared_.merge(open);
   }

@@ -77,7 +77,7 @@ class ChangeReader {
     // The position must keep ahead of the cleanup job, even if only other tables change.
     if (is_first || pace_.has_changes() || pace_.is_due()) commit(sink);
     // Rows that have not changed since may have a value in them.
-    if (has_new_columns) take_snapshot(sink);
+    if (has_new_columns || !job_.doubt.empty()) take_snapshot(sink);
   }
 
  private:
@@ -138,6 +138,14 @@ class ChangeReader {
     }
   }
 
+  std::vector<std::string> new_columns(const Captured& captured) const {
+    std::vector<std::string> names;
+    for (const Field& field : captured.shape.columns.fields) {
+      if (!std::ranges::contains(position_.columns, field.name)) names.push_back(field.name);
+    }
+    return names;
+  }
+
   void take_snapshot(ChangeSink& sink) {
     const CaptureInstance instance = tables_.instances().back();
     position_.next = std::max({position_.next, tables_.end(), instance.start});
@@ -165,10 +173,9 @@ class ChangeReader {
     if (holder) sleep_unless_stopped(kTick, job_.progress.stop);
 
     const int64_t time_us = position_.clock.next(view.time_us);
-    sink.begin_scan({.time_us = time_us, .removes_others = true});
+    sink.begin_scan({.time_us = time_us, .removes_others = true, .new_columns = new_columns(captured)});
     database_.read({.columns = captured.in_source}, [&](Changes& changes) {
       if (database_.is_isolated()) holder.reset();
-      changes.time_us = {time_us};
       sink.add(changes);
     });
     holder.reset();
@@ -215,8 +222,7 @@ class ChangeReader {
     position_.next = end;
     pace_.moved();
     std::erase_if(position_.columns, [&](const std::string& name) { return !captured.shape.columns.find(name); });
-    const auto is_new = [&](const Field& field) { return !std::ranges::contains(position_.columns, field.name); };
-    return !key.empty() && std::ranges::any_of(captured.shape.columns.fields, is_new);
+    return !key.empty() && !new_columns(captured).empty();
   }
 
   void commit(ChangeSink& sink) {

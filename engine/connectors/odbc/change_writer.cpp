@@ -14,7 +14,7 @@ void ChangeWriter::add(const ChangeRow& row, int64_t time_us) {
     return;
   }
   if (row.operation == ChangeRow::after_update) {
-    remove_old_row(row, time_us);
+    add_old_row(row, time_us);
     note_unchanged(row);
     append(row.cells, ChangeKind::update, time_us);
   } else {
@@ -27,7 +27,7 @@ void ChangeWriter::flush() {
   decoder_.flush([&](Changes& changes) { sink_.add(changes); });
 }
 
-void ChangeWriter::remove_old_row(const ChangeRow& row, int64_t time_us) {
+void ChangeWriter::add_old_row(const ChangeRow& row, int64_t time_us) {
   if (old_row_.empty()) return;
   std::vector<Cell> before(old_row_.begin(), old_row_.end());
   for (size_t column = 0; column < before.size(); ++column) {
@@ -35,7 +35,11 @@ void ChangeWriter::remove_old_row(const ChangeRow& row, int64_t time_us) {
     if (!before[column] && row.leaves(captured_.in_mask[column])) before[column] = row.cells[column];
   }
   const bool has_moved = std::ranges::any_of(key_, [&](size_t column) { return before[column] != row.cells[column]; });
-  if (has_moved || key_.empty()) append(before, ChangeKind::remove, time_us);
+  if (has_moved || key_.empty()) {
+    append(before, ChangeKind::remove, time_us);
+  } else if (sink_.wants_old_rows()) {
+    append(before, ChangeKind::old_row, time_us);
+  }
   if (has_moved) decoder_.changes().moved.push_back(decoder_.changes().rows.length);
   old_row_.clear();
 }

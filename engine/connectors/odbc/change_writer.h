@@ -32,7 +32,7 @@ class ChangeWriter {
   void flush();
 
  private:
-  void remove_old_row(const ChangeRow& row, int64_t time_us);
+  void add_old_row(const ChangeRow& row, int64_t time_us);
   void note_unchanged(const ChangeRow& row);
   void append(std::span<const Cell> cells, ChangeKind kind, int64_t time_us);
 

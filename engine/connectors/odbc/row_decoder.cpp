@@ -60,11 +60,9 @@ std::vector<Binding> RowDecoder::bindings() const {
 }
 
 std::string RowDecoder::select_list(const Connection& connection) const {
-  std::string list;
-  for (const SourceColumn& column : columns_) {
-    (list += list.empty() ? "" : ", ") += column.selected("t." + connection.quoted(column.facts.name));
-  }
-  return list;
+  return comma_list(columns_, [&](const SourceColumn& column) {
+    return column.selected("t." + connection.quoted(column.facts.name));
+  });
 }
 
 bool RowDecoder::is_full() const { return bytes_ >= kFullBytes; }
@@ -123,12 +121,7 @@ void RowDecoder::append_string(const SourceColumn& source, std::string_view cell
 }
 
 void RowDecoder::rescue(const SourceColumn& source, std::string_view text) {
-  const auto row = static_cast<uint32_t>(changes_.rows.length);
-  if (changes_.rescued.empty() || changes_.rescued.back().row != row) changes_.rescued.push_back({row});
-  std::string& members = changes_.rescued.back().members;
-  if (!members.empty()) members += ',';
-  append_json_string(members, source.facts.name);
-  append_json_string(members += ':', printable(trim(text)));
+  changes_.rescue_text(changes_.rows.length, source.facts.name, printable(trim(text)));
 }
 
 }  // namespace freshet::odbc

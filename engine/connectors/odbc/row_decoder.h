@@ -39,10 +39,7 @@ class RowDecoder {
   /// Gives any rows to `take`, sealed, and starts anew.
   template <typename Take>
   void flush(const Take& take) {
-    if (changes_.rows.length == 0) return;
-    changes_.rows.seal();
-    take(changes_);
-    changes_.clear();
+    changes_.hand_to(take);
     bytes_ = 0;
   }
 

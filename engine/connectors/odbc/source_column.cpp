@@ -92,7 +92,7 @@ Binding binding_of(const ColumnFacts& facts, Kind kind) {
 }
 
 template <typename T>
-std::string bytes_of(const T& value) {
+std::string bound_bytes(const T& value) {
   return {reinterpret_cast<const char*>(&value), sizeof value};
 }
 
@@ -150,9 +150,9 @@ Parameter SourceColumn::parameter(const Column& value) const {
     case Kind::boolean:
       return {SQL_C_BIT, SQL_BIT, std::string(1, static_cast<char>(scalar.integer)), 1};
     case Kind::float32:
-      return {SQL_C_FLOAT, SQL_REAL, bytes_of(static_cast<float>(scalar.real))};
+      return {SQL_C_FLOAT, SQL_REAL, bound_bytes(static_cast<float>(scalar.real))};
     case Kind::float64:
-      return {SQL_C_DOUBLE, SQL_DOUBLE, bytes_of(scalar.real)};
+      return {SQL_C_DOUBLE, SQL_DOUBLE, bound_bytes(scalar.real)};
     case Kind::decimal: {
       std::string text;
       append_scalar(text, type.scalar(), scalar);
@@ -160,14 +160,14 @@ Parameter SourceColumn::parameter(const Column& value) const {
     }
     case Kind::date: {
       const SQL_TIMESTAMP_STRUCT time = timestamp_at(scalar.integer * kMicrosPerDay);
-      return {SQL_C_TYPE_DATE, SQL_TYPE_DATE, bytes_of(SQL_DATE_STRUCT{time.year, time.month, time.day}), 10};
+      return {SQL_C_TYPE_DATE, SQL_TYPE_DATE, bound_bytes(SQL_DATE_STRUCT{time.year, time.month, time.day}), 10};
     }
     // All three servers take a time without a zone for UTC here.
     case Kind::timestamp:
     case Kind::timestamp_ntz:
-      return {SQL_C_TYPE_TIMESTAMP, SQL_TYPE_TIMESTAMP, bytes_of(timestamp_at(scalar.integer)), 26, 6};
+      return {SQL_C_TYPE_TIMESTAMP, SQL_TYPE_TIMESTAMP, bound_bytes(timestamp_at(scalar.integer)), 26, 6};
     default:
-      return {SQL_C_SBIGINT, SQL_BIGINT, bytes_of(scalar.integer)};
+      return {SQL_C_SBIGINT, SQL_BIGINT, bound_bytes(scalar.integer)};
   }
 }
 

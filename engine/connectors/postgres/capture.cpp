@@ -55,6 +55,7 @@ class Capture final : public Connector {
   void catch_up(ChangeSink& sink) override {
     reader_.reset();
     if (!load(sink.bookmark())) return start(sink);
+    if (position_.doubt.empty()) position_.doubt = job_.doubt;
     until_dropped(sink, [&] { settle(sink); });
   }
 
@@ -81,6 +82,10 @@ class Capture final : public Connector {
   void tear_down(const Bookmark& bookmark) override {
     load(Position::is_in(bookmark) ? bookmark : Bookmark());
     postgres::tear_down(connection(), job_, position_);
+  }
+
+  void release(const Bookmark& bookmark, const ConnectorJob& successor, bool is_same_place) override {
+    postgres::release(job_, bookmark, successor, is_same_place);
   }
 
  private:
@@ -195,9 +200,11 @@ class Capture final : public Connector {
     connection_.reset();
     position_.lsn = std::max(position_.lsn, snapshot.lsn());
     position_.time_us = ChangeClock(position_.time_us).next(snapshot.time_us());
+    const Scan scan{
+        .time_us = position_.time_us, .removes_others = true, .new_columns = columns_since(position_.marks, source)};
     position_.marks = marks_of(source);
     position_.doubt.clear();
-    snapshot.copy(source, position_.time_us, sink);
+    snapshot.copy(source, scan, sink);
   }
 
   void commit_scan(Connection& sql, ChangeSink& sink) {

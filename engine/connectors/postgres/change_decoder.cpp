@@ -132,7 +132,7 @@ bool ChangeDecoder::change(char tag, Message& in, bool is_binary) {
   } else {
     in.take<char>();
     read_cells(in, known->relation.columns.size(), tag == 'I' ? new_ : old_);
-    tag == 'I' ? void(upsert(*known, ChangeKind::insert, bytes)) : remove(*known, bytes);
+    tag == 'I' ? void(upsert(*known, ChangeKind::insert, bytes)) : add_old_row(*known, ChangeKind::remove, bytes);
   }
   if (batch_->is_full()) flush();
   return true;
@@ -154,16 +154,20 @@ void ChangeDecoder::update(const Known& known, Message& in) {
   const bool has_moved =
       has_old && std::ranges::any_of(known.key, [&](size_t place) { return old_[place] != new_[place]; });
   // Without a key, only the old row says which one was updated.
-  if (has_moved || (has_old && key_.empty())) remove(known, bytes / 2);
+  if (has_moved || (has_old && key_.empty())) {
+    add_old_row(known, ChangeKind::remove, bytes / 2);
+  } else if (has_old && sink_.wants_old_rows()) {
+    add_old_row(known, ChangeKind::old_row, bytes / 2);
+  }
   const uint32_t row = upsert(known, ChangeKind::update, bytes);
   if (has_moved) batch_->changes().moved.push_back(row);
 }
 
-void ChangeDecoder::remove(const Known& known, size_t bytes) {
+void ChangeDecoder::add_old_row(const Known& known, ChangeKind kind, size_t bytes) {
   // Until its transaction ends, two rows may share a deferrable key, and this may be the other one.
   if (has_upserted_ && source_.table.key_is_deferrable && !key_.empty())
     position_.doubt = "rows may have traded a deferrable key";
-  const uint32_t row = add_row(ChangeKind::remove, bytes);
+  const uint32_t row = add_row(kind, bytes);
   for (size_t place = 0; const Layout::Target& target : known.layout.targets) {
     if (const Cell& cell = old_[place++]; cell.has_value()) put(row, target, cell);
   }

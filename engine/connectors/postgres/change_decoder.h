@@ -64,7 +64,7 @@ class ChangeDecoder {
 
   void truncate(Message& in);
   void update(const Known& known, Message& in);
-  void remove(const Known& known, size_t bytes);
+  void add_old_row(const Known& known, ChangeKind kind, size_t bytes);
   uint32_t upsert(const Known& known, ChangeKind kind, size_t bytes);
   uint32_t add_row(ChangeKind kind, size_t bytes);
   void put(uint32_t row, const Layout::Target& target, const Cell& cell);

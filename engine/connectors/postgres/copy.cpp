@@ -7,7 +7,7 @@
 namespace freshet::postgres {
 namespace {
 
-constexpr std::string_view kSignature("PGCOPY\n\377\r\n\0", 11);
+constexpr std::string_view kCopySignature("PGCOPY\n\377\r\n\0", 11);
 
 Format format_of(const ValueType& type) { return type.form == Form::other ? Format::text : Format::binary; }
 
@@ -26,7 +26,7 @@ std::string copy_statement(const Table& table, const std::vector<const TableColu
 }
 
 void skip_header(Message& in) {
-  if (in.bytes(kSignature.size()) != kSignature) fail_malformed();
+  if (in.bytes(kCopySignature.size()) != kCopySignature) fail_malformed();
   in.take<uint32_t>();
   in.bytes(in.take<uint32_t>());
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/base/text.h"
 #include "engine/connectors/postgres/slot.h"
 
 namespace freshet::postgres {
@@ -76,10 +77,9 @@ std::string GeneratedColumns::sql() const {
     values += formatted(", ({}){}{} AS {}", value, column.collation.empty() ? "" : " COLLATE ", column.collation,
                         column.sql_name);
   }
-  std::string list;
-  for (const Layout::Generated& output : outputs_) {
-    list += formatted("{}({})::{}", list.empty() ? "" : ", ", output.column.expression, output.column.declared_type);
-  }
+  const std::string list = comma_list(outputs_, [](const Layout::Generated& output) {
+    return formatted("({})::{}", output.column.expression, output.column.declared_type);
+  });
   // No column can be named ctid.
   return formatted(
       "SELECT {} FROM (SELECT sent.n AS ctid{} FROM ROWS FROM (pg_catalog.generate_series(1, $1::int){}) sent(n{})) t "

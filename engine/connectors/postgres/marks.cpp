@@ -87,6 +87,15 @@ Source source_of(const Marks& marks, const std::string& name) {
   return source;
 }
 
+std::vector<std::string> columns_since(const Marks& before, const Source& now) {
+  std::vector<std::string> names;
+  for (const TableColumn& column : now.table.columns) {
+    const auto old = std::ranges::find(before.columns, column.number, &Marks::OfColumn::number);
+    if (old == before.columns.end() || old->name != mark_of(column).name) names.push_back(column.name);
+  }
+  return names;
+}
+
 std::optional<std::string> unlogged_change(const Marks& before, const Source& now, Connection& connection) {
   const Publication& publication = now.publication.value();
   if (publication.version != before.publication_version || publication.listing != before.listing) {

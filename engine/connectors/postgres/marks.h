@@ -52,6 +52,9 @@ Marks marks_of(const Source& source);
 /// What the marks know of a table that was dropped. It has no columns, which the log itself describes.
 Source source_of(const Marks& marks, const std::string& name);
 
+/// The names of the columns that were added or renamed since `before`.
+std::vector<std::string> columns_since(const Marks& before, const Source& now);
+
 /// What may have changed rows without the log since `before`, as a clause for the user. In doubt it says that there
 /// was.
 std::optional<std::string> unlogged_change(const Marks& before, const Source& now, Connection& connection);

@@ -146,9 +146,7 @@ std::vector<std::string> key_of(const Table& table, const ConnectorJob& job) {
   std::vector<std::string> key;
   key.reserve(job.settings.key.size());
   for (const std::string& name : job.settings.key) {
-    const auto folded = [](const Field& field) { return fold_case(field.name); };
-    if (!std::ranges::contains(columns.fields, fold_case(name), folded)) continue;
-    key.push_back(columns.fields[find_column(columns, name, "--key", job.settings)].name);
+    if (const Field* field = columns.find(name)) key.push_back(field->name);
   }
   return key;
 }

@@ -14,7 +14,7 @@ SELECT obj_description(p.oid, 'pg_publication') = $2, (SELECT count(*) FROM pg_p
   pg_has_role(p.pubowner, 'USAGE')
 FROM pg_publication p WHERE pubname = $1)";
 
-constexpr const char* kSignature = "Made by Freshet for one table";
+constexpr const char* kOwnComment = "Made by Freshet for one table";
 
 bool has_identity(const Source& source) {
   const auto has_one = [](const Member& member) { return member.has_full_identity || !member.identity.empty(); };
@@ -63,11 +63,11 @@ std::string publishing_sql(const Source& source, const std::string& name, bool n
                      options);
   }
   return formatted("CREATE PUBLICATION {0} FOR TABLE {1} WITH {2}; COMMENT ON PUBLICATION {0} IS '{3}'", quoted,
-                   source.table.name, options, kSignature);
+                   source.table.name, options, kOwnComment);
 }
 
 void drop_publication(Connection& connection, const ConnectorJob& job, const std::string& name) {
-  const Result result = connection.ask(kOwnershipSql, {name, kSignature});
+  const Result result = connection.ask(kOwnershipSql, {name, kOwnComment});
   if (result.empty()) return;
   Row row = result[0];
   const bool is_ours = row.flag() || name == own_name(job);

@@ -7,24 +7,14 @@
 
 namespace freshet::postgres {
 
-void RowBatch::rescue(uint32_t row, size_t index, std::string_view json) {
-  std::vector<Changes::Rescued>& rescued = changes_.rescued;
-  auto place = std::ranges::lower_bound(rescued, row, {}, &Changes::Rescued::row);
-  if (place == rescued.end() || place->row != row) place = rescued.insert(place, {row});
-  if (!place->members.empty()) place->members += ',';
-  append_json_string(place->members, columns_.fields[index].name);
-  (place->members += ':') += json;
-}
-
 void RowBatch::rescue_misfit(uint32_t row, size_t index) {
-  std::string json;
-  append_json_string(json, scalars_.misfit());
-  rescue(row, index, json);
+  changes_.rescue_text(row, columns_.fields[index].name, scalars_.misfit());
 }
 
 void RowBatch::put_array(uint32_t row, size_t index, const ValueType& type, Format format, std::string_view value) {
   format == Format::binary ? array_.read_binary(value) : array_.read_text(value, type.delimiter);
-  if (!append_array(type, format, changes_.rows.children[index])) rescue(row, index, array_json(type, format));
+  if (append_array(type, format, changes_.rows.children[index])) return;
+  changes_.rescue(row, columns_.fields[index].name, array_json(type, format));
 }
 
 bool RowBatch::append_array(const ValueType& type, Format format, Column& column) {

@@ -34,14 +34,10 @@ class RowBatch {
       rescue_misfit(row, index);
   }
 
-  bool empty() const { return changes_.rows.length == 0; }
   bool is_full() const { return bytes_ >= kFullBytes; }
   /// Gives the rows to `take`, if there are any, and starts over.
   void flush(const auto& take) {
-    if (empty()) return;
-    changes_.rows.seal();
-    take(changes_);
-    changes_.clear();
+    changes_.hand_to(take);
     bytes_ = 0;
   }
 
@@ -51,7 +47,6 @@ class RowBatch {
   void put_array(uint32_t row, size_t index, const ValueType& type, Format format, std::string_view value);
   bool append_array(const ValueType& type, Format format, Column& column);
   std::string array_json(const ValueType& type, Format format);
-  void rescue(uint32_t row, size_t index, std::string_view json);
   void rescue_misfit(uint32_t row, size_t index);
 
   Type columns_;

@@ -43,7 +43,7 @@ Int128 money_of(std::string_view text) {
   return text.find_first_of("-(") == std::string_view::npos ? value : -value;
 }
 
-void append_hex(std::string_view text, Column& column) {
+void append_bytea(std::string_view text, Column& column) {
   if (!text.starts_with("\\x") || text.size() % 2 != 0) fail_malformed();
   const auto value_of = [](char digit) { return (digit & 15) + (digit >> 6) * 9; };
   char* out = column.bytes.extend(text.size() / 2 - 1);
@@ -157,7 +157,7 @@ bool ScalarDecoder::append_text(const ValueType& type, std::string_view text, Co
     case Kind::float64:
       return put(column, parsed<double>(text));
     case Kind::binary:
-      append_hex(text, column);
+      append_bytea(text, column);
       return true;
     case Kind::decimal: {
       if (type.form == Form::money) return put(column, money_of(text));

@@ -66,13 +66,10 @@ std::optional<Source> Snapshot::hold(Connection& others) {
   return then && now && marks_of(*then) == marks_of(*now) ? std::move(then) : std::nullopt;
 }
 
-void Snapshot::copy(const Source& source, int64_t time_us, ChangeSink& sink) {
+void Snapshot::copy(const Source& source, const Scan& scan, ChangeSink& sink) {
   sink.describe(source.table.shape());
-  sink.begin_scan({.time_us = time_us, .removes_others = true});
-  copy_rows(reader_, job_, source.table, {}, "", [&](Changes& changes) {
-    changes.time_us = {time_us};
-    sink.add(changes);
-  });
+  sink.begin_scan(scan);
+  copy_rows(reader_, job_, source.table, {}, "", [&](Changes& changes) { sink.add(changes); });
   reader_.commit();
 }
 

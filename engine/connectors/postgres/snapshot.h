@@ -22,7 +22,7 @@ class Snapshot {
   /// since, which a snapshot does not hide; take another then. `others` is a connection that sees the present.
   std::optional<Source> hold(Connection& others);
   /// Gives the sink all rows of what `hold` gave, as a scan, and ends the view.
-  void copy(const Source& source, int64_t time_us, ChangeSink& sink);
+  void copy(const Source& source, const Scan& scan, ChangeSink& sink);
 
   /// Makes a slot that lasts, and that begins here.
   void keep_slot_as(const std::string& name);

@@ -11,8 +11,7 @@
 namespace freshet::postgres {
 namespace {
 
-constexpr int64_t kSecondUs = 1'000'000;
-constexpr int64_t kMinuteUs = 60 * kSecondUs;
+constexpr int64_t kMinuteUs = 60 * kMicrosPerSecond;
 constexpr int64_t kHourUs = 60 * kMinuteUs;
 
 void print_number(std::string& out, int64_t number, size_t least_digits = 1) {
@@ -23,9 +22,9 @@ void print_number(std::string& out, int64_t number, size_t least_digits = 1) {
 }
 
 void print_seconds(std::string& out, int64_t micros, size_t least_digits) {
-  print_number(out, micros / kSecondUs, least_digits);
-  if (micros % kSecondUs == 0) return;
-  print_number(out += '.', micros % kSecondUs, 6);
+  print_number(out, micros / kMicrosPerSecond, least_digits);
+  if (micros % kMicrosPerSecond == 0) return;
+  print_number(out += '.', micros % kMicrosPerSecond, 6);
   while (out.back() == '0') out.pop_back();
 }
 
@@ -67,7 +66,7 @@ void print_time_with_zone(std::string& out, std::string_view bytes) {
   Message in(bytes);
   print_clock(out, in.take<int64_t>());
   const int64_t seconds_west = in.take<int32_t>();
-  print_clock(out += seconds_west > 0 ? '-' : '+', std::abs(seconds_west) * kSecondUs);
+  print_clock(out += seconds_west > 0 ? '-' : '+', std::abs(seconds_west) * kMicrosPerSecond);
   for (int parts = 2; parts > 0 && out.ends_with(":00"); --parts) out.resize(out.size() - 3);
 }
 

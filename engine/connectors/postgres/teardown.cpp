@@ -16,11 +16,11 @@ bool remove_slot(Connection& connection, const ConnectorJob& job, const std::str
 }
 
 /// False if the slot may still exist. `replaced` is the job that `old` was of, with the present address.
-bool try_release(const ConnectorJob& replaced, const Position& old, const Position& now, bool is_same_server) {
+bool try_release(const ConnectorJob& replaced, const Position& old, const Position& now, bool is_same_place) {
   Connection connection(replaced);
   // A slot of another name may serve the table that this one is a copy of.
-  if (old.slot != own_name(replaced)) return is_same_server && !read_slot(connection, old.slot);
-  if (!remove_slot(connection, replaced, old.slot)) return is_same_server;
+  if (old.slot != own_name(replaced)) return is_same_place && !read_slot(connection, old.slot);
+  if (!remove_slot(connection, replaced, old.slot)) return is_same_place;
   if (old.publication == old.slot && old.publication != now.publication) {
     drop_publication(connection, replaced, old.publication);
   }
@@ -36,19 +36,17 @@ void tear_down(Connection& connection, const ConnectorJob& job, const Position& 
   drop_publication(connection, job, position.publication);
 }
 
-void release(const ConnectorJob& job, const LastSync& replaced, uint64_t replaced_hash) {
-  if (!Position::is_in(replaced.bookmark)) return;
-  const bool is_postgres = job.address.system == SourceSystem::postgres;
-  const Position now = is_postgres && job.settings.mode == SyncMode::cdc ? Position::named_by(job) : Position();
-  ConnectorJob replaced_job = job;
-  replaced_job.flow_hash = replaced_hash;
+void release(const ConnectorJob& job, const Bookmark& bookmark, const ConnectorJob& successor, bool is_same_place) {
+  if (!Position::is_in(bookmark)) return;
+  const bool is_postgres = successor.address.system == SourceSystem::postgres;
+  const Position now =
+      is_postgres && successor.settings.mode == SyncMode::cdc ? Position::named_by(successor) : Position();
   std::string slot;
   try {
-    const Position old = Position::of(replaced.bookmark, job);
+    const Position old = Position::of(bookmark, job);
     slot = old.slot;
     if (slot == now.slot) return;
-    const bool is_same_server = replaced.source.root.starts_with(job.address.identity + '#');
-    if (is_postgres && try_release(replaced_job, old, now, is_same_server)) return;
+    if (is_postgres && try_release(job, old, now, is_same_place)) return;
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the refresh has succeeded, and the user is told the rest.
   }
   if (slot.empty()) return;

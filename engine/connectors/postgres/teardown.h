@@ -2,7 +2,6 @@
 
 // A slot that nothing reads keeps the server's log until its disk is full.
 
-#include "engine/connectors/last_sync.h"
 #include "engine/connectors/postgres/position.h"
 
 namespace freshet::postgres {
@@ -10,7 +9,7 @@ namespace freshet::postgres {
 /// Drops the position's slot and, if Freshet made it, its publication, and says what it did.
 void tear_down(Connection& connection, const ConnectorJob& job, const Position& position);
 
-/// As ReleaseEntry. It throws nothing that the server says.
-void release(const ConnectorJob& job, const LastSync& replaced, uint64_t replaced_hash);
+/// As Connector::release. It throws nothing that the server says.
+void release(const ConnectorJob& job, const Bookmark& bookmark, const ConnectorJob& successor, bool is_same_place);
 
 }  // namespace freshet::postgres

@@ -17,8 +17,7 @@
 namespace freshet {
 namespace {
 
-constexpr int64_t kSecondUs = 1'000'000;
-constexpr int64_t kHourUs = 3'600 * kSecondUs;
+constexpr int64_t kHourUs = 3'600 * kMicrosPerSecond;
 /// The furthest that a zone is ahead of UTC, and behind it.
 constexpr int64_t kEasternmostUs = 14 * kHourUs;
 constexpr int64_t kWesternmostUs = 12 * kHourUs;
@@ -71,14 +70,8 @@ bool holds(const Type& type, Int128 rank) {
 }  // namespace
 
 size_t find_column(const Type& columns, std::string_view name, std::string_view flag, const SyncSettings& settings) {
-  auto found = std::ranges::find(columns.fields, name, &Field::name);
-  if (found == columns.fields.end()) {
-    found =
-        std::ranges::find(columns.fields, fold_case(name), [](const Field& field) { return fold_case(field.name); });
-  }
-  if (found != columns.fields.end()) return static_cast<size_t>(found - columns.fields.begin());
-  std::string names;
-  for (const Field& field : columns.fields) (names += names.empty() ? "" : ", ") += printable(field.name);
+  if (const Field* field = columns.find(name)) return static_cast<size_t>(field - columns.fields.data());
+  const std::string names = printable(comma_list(columns.fields, &Field::name));
   fail(Exit::usage, "{} names {}, which {} lacks; its columns are {}", flag, printable(name), settings.from, names);
 }
 
@@ -101,7 +94,7 @@ void Cursor::read_lookback(const SyncSettings& settings) {
     if (!text.empty()) us = std::chrono::ceil<std::chrono::microseconds>(parse_duration(text)).count();
     has_own_lookback_ = !text.empty() && us > 0;
     // Its values cannot be held against the server's clock, so some may be from the moments in which a read began.
-    if (is_zoneless()) us = std::max(us, 2 * kSecondUs);
+    if (is_zoneless()) us = std::max(us, 2 * kMicrosPerSecond);
     lookback_.integer = in_units(type_.kind, us);
     return;
   }

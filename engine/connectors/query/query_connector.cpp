@@ -79,6 +79,13 @@ class QueryConnector final : public Connector {
     const bool keeps_scan_time = scans_keys && *settings_.key_scan >= kPauseWorthACommit;
     commit(sink, is_first || has_new_columns || went_back || (keeps_scan_time && !needs_keys) ||
                      (position_.settled != settled && reading.rows >= kRowsWorthACommit));
+    if (sink.needs_whole_scan()) {
+      // Until the rows above the floor change, another such read would find the same.
+      const std::optional<uint64_t> digest = std::exchange(digest_, std::nullopt);
+      read_rows(sink, std::nullopt, limit, mark_us);
+      commit(sink, false);
+      digest_ = digest;
+    }
     if (needs_keys) {
       read_keys(sink);
       commit(sink, keeps_scan_time);
@@ -105,12 +112,8 @@ class QueryConnector final : public Connector {
   }
 
   void check_not_dropped(std::string_view name, std::string_view role) const {
-    const std::string folded = fold_case(name);
-    const auto is_named = [&](const Field& field) { return fold_case(field.name) == folded; };
-    if (!std::ranges::contains(position_.columns, folded, fold_case) ||
-        std::ranges::any_of(shape_.columns.fields, is_named))
-      return;
-    fail_dropped_column(name, role, job_);
+    const bool was_there = std::ranges::contains(position_.columns, fold_case(name), fold_case);
+    if (was_there && shape_.columns.find(name) == nullptr) fail_dropped_column(name, role, job_);
   }
 
   void take_view() {
@@ -139,24 +142,22 @@ class QueryConnector final : public Connector {
     const auto is_in_key = [&](const std::string& name) {
       return std::ranges::contains(key_, find_column(shape_.columns, name, "--key", settings_));
     };
-    is_log_ = cursor_ && !key_.empty() && (shape_.key.empty() || !std::ranges::all_of(shape_.key, is_in_key));
+    // A scan then gives the sink a key's highest row in the read. No higher one is below the floor, so that is the
+    // latest even if the table has a higher cursor, as it does after an update that began earlier and committed later.
+    shape_.repeats_keys =
+        cursor_ && !key_.empty() && (shape_.key.empty() || !std::ranges::all_of(shape_.key, is_in_key));
     if (!cursor_) return;
     // A row that is the only one of its key is the latest, whatever its cursor says. The sink orders strings by their
     // bytes, as the server may not, and booleans would make a poor history.
     const Kind kind = cursor_->type().kind;
     const bool suits = kind != Kind::string && kind != Kind::boolean;
-    if (is_log_ || key_.empty() || (suits && settings_.keeping == Keeping::history)) {
+    if (shape_.repeats_keys || key_.empty() || (suits && settings_.keeping == Keeping::history)) {
       shape_.sequence = shape_.columns.fields[cursor_->column()].name;
     }
-    if (!is_log_ || !is_scanned()) return;
-    // The sink then takes a key's highest row in the read. No higher one is below the floor, so that is the latest even
-    // if the table has a higher cursor, as it does after an update that began earlier and committed later.
-    shape_.key.clear();
-    for (const size_t column : key_) shape_.key.push_back(shape_.columns.fields[column].name);
   }
 
   /// A scan keeps one row of a key, and a history needs them all.
-  bool is_scanned() const { return !is_log_ || settings_.keeping != Keeping::history; }
+  bool is_scanned() const { return !shape_.repeats_keys || settings_.keeping != Keeping::history; }
 
   std::optional<Column> floor() const {
     return cursor_ && position_.settled ? cursor_->floor_below(*position_.settled) : std::nullopt;
@@ -326,8 +327,6 @@ class QueryConnector final : public Connector {
   SourceShape shape_;
   std::optional<Cursor> cursor_;
   std::vector<size_t> key_;
-  /// Whether a key may have several rows, of which the cursor tells the latest.
-  bool is_log_ = false;
 };
 
 }  // namespace

@@ -42,7 +42,7 @@ std::optional<CursorValue> read_cursor_value(const CursorRules& rules, std::stri
     const std::optional<Moment> moment = written ? written->under(Spelling::Order::unknown) : std::nullopt;
     return moment ? std::optional(CursorValue{moment->micros, !moment->has_time}) : std::nullopt;
   }
-  const int64_t unit = rules.kind == seconds ? kSecondUs : rules.kind == milliseconds ? 1000 : 1;
+  const int64_t unit = rules.kind == seconds ? kMicrosPerSecond : rules.kind == milliseconds ? 1000 : 1;
   const std::optional<int64_t> whole = whole_part(text);
   return whole && std::abs(*whole) < kLargest / unit ? std::optional(CursorValue{*whole * unit}) : std::nullopt;
 }
@@ -50,7 +50,7 @@ std::optional<CursorValue> read_cursor_value(const CursorRules& rules, std::stri
 Value spelled(const CursorRules& rules, int64_t number) {
   if (!rules.is_time()) return Value::of(std::to_string(number), true);
   if (rules.format == "milliseconds") return Value::of(std::to_string(number / 1000), true);
-  const std::time_t seconds = number / kSecondUs;
+  const std::time_t seconds = number / kMicrosPerSecond;
   if (rules.format == "seconds") return Value::of(std::to_string(seconds), true);
   std::tm fields{};
   std::array<char, 256> text{};

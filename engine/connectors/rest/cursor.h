@@ -7,10 +7,9 @@
 #include <string_view>
 
 #include "engine/connectors/rest/description.h"
+#include "engine/values/scalar.h"
 
 namespace freshet::rest {
-
-inline constexpr int64_t kSecondUs = 1'000'000;
 
 struct CursorValue {
   int64_t number = 0;

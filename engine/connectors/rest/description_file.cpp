@@ -11,7 +11,7 @@
 namespace freshet::rest {
 namespace {
 
-constexpr int64_t kVersion = 1;
+constexpr int64_t kDescriptionVersion = 1;
 constexpr size_t kMostFiles = 8;
 
 /// Those from kFileKeys on are a resource's too.
@@ -25,10 +25,6 @@ constexpr auto kOwnVariables = std::to_array<std::string_view>(
 
 bool is_path(std::string_view name) { return name.ends_with(".toml") || name.contains('/'); }
 
-void add_to_list(std::string& list, std::string_view name) {
-  list.append(list.empty() ? "" : ", ").append(printable(name));
-}
-
 std::string text_of(const std::string& name) {
   if (is_path(name)) {
     try {
@@ -37,13 +33,11 @@ std::string text_of(const std::string& name) {
       throw Error(Exit::usage, error.what());
     }
   }
-  std::string names;
   for (const ShippedDescription& shipped : shipped_descriptions()) {
     if (shipped.name == name) return std::string(shipped.text);
-    add_to_list(names, shipped.name);
   }
   fail(Exit::usage, "there is no description named \"{}\"; use one of {}, or the path of a .toml file", excerpt(name),
-       names);
+       comma_list(shipped_descriptions(), &ShippedDescription::name));
 }
 
 }  // namespace
@@ -57,8 +51,9 @@ void DescriptionFile::add(const std::string& name) {
   const TomlTable file = files_.emplace_back(TomlTable::parse(text_of(name), name));
   const std::optional<int64_t> version = file.integer("version", 1, INT32_MAX);
   if (!version) file.refuse("version", "is missing; start the file with `version = 1`");
-  if (*version > kVersion) {
-    file.refuse("version", formatted("is {}, and this Freshet reads up to {}; upgrade Freshet", *version, kVersion));
+  if (*version > kDescriptionVersion) {
+    file.refuse("version",
+                formatted("is {}, and this Freshet reads up to {}; upgrade Freshet", *version, kDescriptionVersion));
   }
   file.allow_only(kKeys);
   if (const std::optional<TomlTable> resources = file.table("resources")) {
@@ -74,7 +69,7 @@ void DescriptionFile::add(const std::string& name) {
 }
 
 void DescriptionFile::take_variables() {
-  std::string names;
+  std::vector<std::string> names;
   for (const TomlTable& file : files_) {
     const std::optional<TomlTable> variables = file.table("variables");
     for (const std::string& name : variables ? variables->keys() : std::vector<std::string>()) {
@@ -97,23 +92,21 @@ void DescriptionFile::take_variables() {
              help.empty() ? "" : ": ", printable(help));
       }
       values_[name] = Value::of(*value);
-      add_to_list(names, name);
+      names.push_back(name);
     }
   }
   for (const auto& [name, value] : settings_.variables) {
     if (values_.contains(name)) continue;
     fail(Exit::usage, "--api {} has no variable \"{}\" for --set; it has {}", printable(settings_.api), excerpt(name),
-         names.empty() ? "none" : names);
+         names.empty() ? "none" : printable(comma_list(names)));
   }
   values_["resource"] = Value::of(settings_.from);
 }
 
 Layers DescriptionFile::layers(const std::string& resource) const {
   if (!resources_.empty() && !std::ranges::contains(resources_, resource) && !std::ranges::contains(resources_, "*")) {
-    std::string names;
-    for (const std::string& name : resources_) add_to_list(names, name);
     fail(Exit::usage, "--api {} has no resource \"{}\"; give --from one of {}", printable(settings_.api),
-         excerpt(resource), names);
+         excerpt(resource), printable(comma_list(resources_)));
   }
   Layers layers;
   for (const TomlTable& file : files_) {

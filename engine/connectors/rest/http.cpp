@@ -17,8 +17,6 @@
 namespace freshet::rest {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 constexpr Duration kFirstRetry = std::chrono::milliseconds(250);
 constexpr Duration kConnectTimeout = std::chrono::seconds(20);
 /// The user is told of a longer wait.
@@ -210,7 +208,7 @@ std::unique_ptr<Reply> Http::send_once(const Request& request) {
   reply->url = request.url;
   reply->status = static_cast<int>(response.status_code);
   const std::optional<int64_t> date = date_of(reply->header("Date"));
-  reply->server_us = date ? *date * kSecondUs - (now_ns() / 1000 - start_us) : start_us;
+  reply->server_us = date ? *date * kMicrosPerSecond - (now_ns() / 1000 - start_us) : start_us;
   return reply;
 }
 

@@ -19,8 +19,6 @@
 namespace freshet::rest {
 namespace {
 
-using enum Paging::Kind;
-
 /// Pages in a row that bring nothing new, before the list counts as endless.
 constexpr int kMostRepeatedPages = 5;
 constexpr int kMostEmptyPages = 1000;
@@ -109,16 +107,17 @@ Page fetch_page(Client& client, const Call& call, const Request& request, const 
 Pager::Pager(Client& client, const Call& call, const RecordLayout& layout, Values values)
     : client_(client), call_(call), layout_(layout), values_(std::move(values)) {
   const Paging& paging = call.paging;
-  if (paging.kind == offset || paging.kind == page) spot_ = Value::of(std::to_string(paging.first), true);
-  if (paging.kind == key) spot_ = values_["after"];
-  shifts_ = paging.kind != none && paging.kind != key && !paging.is_stable.value_or(false);
+  if (paging.kind == Paging::Kind::offset || paging.kind == Paging::Kind::page)
+    spot_ = Value::of(std::to_string(paging.first), true);
+  if (paging.kind == Paging::Kind::key) spot_ = values_["after"];
+  shifts_ = paging.kind != Paging::Kind::none && paging.kind != Paging::Kind::key && !paging.is_stable.value_or(false);
 }
 
 Page Pager::fetch(const Value& spot) {
   const Paging::Kind kind = call_.paging.kind;
-  if (kind != link) values_[kind == key ? "after" : "page"] = spot;
+  if (kind != Paging::Kind::link) values_[kind == Paging::Kind::key ? "after" : "page"] = spot;
   Request request = client_.request(call_, values_);
-  if (kind == link && !spot.items.empty()) request.url.target = spot.items.front().text;
+  if (kind == Paging::Kind::link && !spot.items.empty()) request.url.target = spot.items.front().text;
   return fetch_page(client_, call_, request, layout_);
 }
 
@@ -137,7 +136,7 @@ Page Pager::next() {
 
 bool Pager::counts_records(const Value& next) const {
   const std::string& text = next.items.front().text;
-  return call_.paging.kind == link ? has_position(text) : whole_part(text).has_value();
+  return call_.paging.kind == Paging::Kind::link ? has_position(text) : whole_part(text).has_value();
 }
 
 std::optional<Value> Pager::spot_after(const Page& fetched) {
@@ -149,11 +148,11 @@ std::optional<Value> Pager::spot_after(const Page& fetched) {
   const bool promises_more = !paging.more.empty() || !last.is_null();
 
   Value next;
-  if (paging.kind == offset || paging.kind == page) {
+  if (paging.kind == Paging::Kind::offset || paging.kind == Paging::Kind::page) {
     if (std::optional<Value> counted = counted_spot_after(fetched)) return counted;
-    if (promises_more && paging.kind == page && paging.total.empty())
+    if (promises_more && paging.kind == Paging::Kind::page && paging.total.empty())
       next = Value::of(std::to_string(paging.first + pages_), true);
-  } else if (paging.kind == key) {
+  } else if (paging.kind == Paging::Kind::key) {
     next = fetched.last_id;
     if (next.items.empty() && !fetched.records.empty())
       client_.refuse(reply, "has no record with the key to go on from");
@@ -164,7 +163,7 @@ std::optional<Value> Pager::spot_after(const Page& fetched) {
     if (value.is_object() || value.is_array())
       client_.refuse(reply, formatted("has no text or number at `{}`", paging.next));
     if (value.json() != "false") next = Value::of(value.text(), !value.is_string());
-  } else if (paging.kind != none) {
+  } else if (paging.kind != Paging::Kind::none) {
     next = Value::of(paging.header.empty() ? next_link(reply.header("Link")) : reply.header(paging.header));
   } else if (!next_link(reply.header("Link")).empty()) {
     fail("{} links to a next page, which would be missed; give `{}` the key paging.by = \"link\"", reply.url.shown(),
@@ -174,7 +173,7 @@ std::optional<Value> Pager::spot_after(const Page& fetched) {
     if (promises_more) client_.refuse(reply, "says that there are more records, but not where");
     return std::nullopt;
   }
-  if (paging.kind == link) next = Value::of(client_.follow(reply, next.items.front().text).target);
+  if (paging.kind == Paging::Kind::link) next = Value::of(client_.follow(reply, next.items.front().text).target);
   if (next == spot_ && fetched.records.empty() && !promises_more) return std::nullopt;
   return next;
 }
@@ -188,12 +187,13 @@ std::optional<Value> Pager::counted_spot_after(const Page& fetched) {
   if (!paging.total.empty()) {
     const std::optional<int64_t> total = whole_part(reply.json.at(paging.total).text());
     if (!total) client_.refuse(reply, formatted("has no number at `{}`", paging.total));
-    const int64_t before = (spot - paging.first) * (paging.kind == page ? static_cast<int64_t>(most_records_) : 1);
+    const int64_t before =
+        (spot - paging.first) * (paging.kind == Paging::Kind::page ? static_cast<int64_t>(most_records_) : 1);
     if (before + count >= *total) return std::nullopt;
     if (count == 0) client_.refuse(reply, formatted("ends the list after {} of {} records", before, *total));
   }
   if (count == 0) return std::nullopt;
-  if (paging.kind == page) return Value::of(std::to_string(spot + 1), true);
+  if (paging.kind == Paging::Kind::page) return Value::of(std::to_string(spot + 1), true);
   const bool overlaps = shifts_ && !layout_.key.empty();
   const bool is_only_overlap = overlaps && count == 1 && most_records_ > 1 && is_seen(fetched.records.front());
   if (is_only_overlap && (paging.total + paging.more + paging.last).empty()) return std::nullopt;

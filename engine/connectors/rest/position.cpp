@@ -16,7 +16,7 @@ namespace {
 constexpr std::string_view kKind = "rest";
 constexpr int kVersion = 1;
 
-constexpr int64_t kMinuteUs = 60 * kSecondUs;
+constexpr int64_t kMinuteUs = 60 * kMicrosPerSecond;
 /// A time further ahead of the server's is in no zone the present.
 constexpr int64_t kEasternmostUs = 15 * 60 * kMinuteUs;
 constexpr size_t kRecordsWorthACommit = 1000;
@@ -102,7 +102,7 @@ std::optional<int64_t> Reading::safe_cursor(const Position& position) const {
                                                    : std::max(first_page_high_, std::min(position.high, pass_.high));
   }
   // Requests ask from a second lower.
-  const int64_t length_us = std::max<int64_t>(now_us() - pass_.started_us - kSecondUs, 0);
+  const int64_t length_us = std::max<int64_t>(now_us() - pass_.started_us - kMicrosPerSecond, 0);
   return std::min(*pass_.high - length_us, pass_.server_us) - (has_days_ ? kMicrosPerDay : 0);
 }
 
@@ -121,7 +121,7 @@ bool Reading::finish(Position& position) const {
   const bool has_many = lowest_.size() == kRecordsWorthACommit;
   if (const std::optional<int64_t> safe = safe_cursor(position)) raise(position.floor, *safe - rules_.lookback);
   // Or else a bulk update would be read on every poll until the next change.
-  if (has_many && has_settled(position)) raise(position.floor, *pass_.high + 2 * kSecondUs);
+  if (has_many && has_settled(position)) raise(position.floor, *pass_.high + 2 * kMicrosPerSecond);
   if (std::exchange(position.high, pass_.high) != pass_.high) position.high_seen_us = now_us();
   return has_many && position.floor > lowest_.top() && lowest_.top() >= before;
 }

@@ -79,9 +79,8 @@ void RecordBatch::add(const RecordLayout& layout, const Record& record, bool rem
     WireWriter stray;
     stray.text(pages_.back().second);
     stray.text(record.json.json());
-    std::string key;
-    for (const std::string& name : layout.key) key.append(key.empty() ? "" : ", ").append(name);
-    stray.text(record.is_well_formed ? "it has no value for the key " + key : "it is no well-formed JSON object");
+    stray.text(record.is_well_formed ? "it has no value for the key " + comma_list(layout.key)
+                                     : "it is no well-formed JSON object");
     return strays_.append(stray.view());
   }
   layout.append_line(unread_, record);

@@ -71,7 +71,7 @@ Values Resource::values_from(std::optional<int64_t> floor) const {
     values["since"] = Value::of(rules.start, true);
   } else {
     // One step lower, for a server that gives only what is above it.
-    const int64_t since = *floor - (rules.is_time() ? kSecondUs : 1);
+    const int64_t since = *floor - (rules.is_time() ? kMicrosPerSecond : 1);
     values["since"] = spelled(rules, since < 0 && *floor + rules.lookback >= 0 ? 0 : since);
   }
   return values;

@@ -17,8 +17,6 @@
 namespace freshet::rest {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 /// A long read is committed after so many records, and then whenever their number has doubled or this time has passed.
 constexpr uint64_t kFirstCommitRecords = 5000;
 constexpr Duration kCommitInterval = std::chrono::minutes(1);

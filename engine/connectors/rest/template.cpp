@@ -128,9 +128,7 @@ Template::Piece Template::read_variable(std::string_view inside, const std::vect
   const size_t bar = std::min(inside.find('|'), inside.size());
   Piece piece{Piece::Kind::variable, std::string(trim(inside.substr(0, bar)))};
   if (!std::ranges::contains(known, piece.text)) {
-    std::string names;
-    for (const std::string& name : known) names.append(names.empty() ? "" : ", ").append(name);
-    fail("there is no variable \"{}\" here; there are {}", excerpt(piece.text), names);
+    fail("there is no variable \"{}\" here; there are {}", excerpt(piece.text), comma_list(known));
   }
   std::string_view filter = trim(inside.substr(std::min(bar + 1, inside.size())));
   if (filter.starts_with("each:")) piece.member = std::exchange(filter, "each").substr(std::size("each:") - 1);

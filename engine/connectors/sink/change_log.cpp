@@ -74,7 +74,10 @@ void ChangeLog::add(const Column& rows, std::span<const Act> acts, const Changes
   auto unchanged = changes.unchanged.begin();
   auto moved = changes.moved.begin();
   for (size_t row = 0; row < rows.length; ++row) {
+    if (acts[row] == Act::none) continue;
     ChangeHead head{time_of(changes, row), 0, static_cast<uint16_t>(schemas_.size() - 1), acts[row]};
+    head.was_hidden = head.act == Act::purge;
+    if (head.was_hidden) head.act = Act::remove;
     is_in_time_order_ &= head.time_us >= std::exchange(last_time_us_, head.time_us);
     const auto first_unchanged = unchanged;
     for (; unchanged != changes.unchanged.end() && unchanged->row == row; ++unchanged) {
@@ -110,7 +113,7 @@ void ChangeLog::truncate(int64_t time_us) {
     moves_ = 0;
     return start_sorter();
   }
-  const std::string change = text_cell("truncate");
+  const std::string change = text_cell(kTruncateMark);
   const std::string time = cell_of(Kind::timestamp, {.integer = time_us});
   record_.clear();
   record_.push(ChangeHead{time_us, 0, static_cast<uint16_t>(schemas_.size() - 1)});

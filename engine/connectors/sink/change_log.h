@@ -22,6 +22,8 @@ struct ChangeHead {
   /// Whether a cell is absent or unsent.
   bool has_gaps : 1 = false;
   bool is_insert : 1 = false;
+  /// For Act::purge, which `act` has as a removal.
+  bool was_hidden : 1 = false;
 };
 
 struct Change {

@@ -112,6 +112,7 @@ void MovedRows::follow_key(const SyncSchema& schema, KeyWalk& walk) {
     if (stored->position != StoredRow::kTombstone && (row.empty() || is_later(stored->cells))) row = stored->cells;
   }
   while (const auto change = walk.next_change()) {
+    if (change->head.was_hidden) continue;
     if (change->head.act == Act::remove) {
       if (change->head.move != 0) store(change->head.move, row, source);
       row.clear();

@@ -131,9 +131,16 @@ class HistoryResolver final : public Resolver {
     return std::ranges::all_of(columns, [&](size_t column) { return cells_[column] == other_cells_[column]; });
   }
 
+  /// Whether it is that of a row which comes before the key's others, rather than of the latest change.
+  bool is_outranked(Cell sequence) const {
+    return schema_.repeats_keys && !has_value(sequence) && !versions_.empty() &&
+           has_value(rules_.sequence_in(versions_.back().row));
+  }
+
   void take(const Change& change) {
     const Cell sequence = schema_.sequence ? rules_.sequence_in(change.cells) : time_cell(change.head.time_us);
     if (change.head.act == Act::put) return put(change, sequence);
+    if (is_outranked(sequence)) return void(++fates_.duplicate);
     if (context_.tombstones != nullptr && !rules_.is_scan && has_value(sequence)) {
       const auto next = deletion_after(sequence);
       if (next == deletions_.begin() || *(next - 1) != sequence) {
@@ -146,7 +153,7 @@ class HistoryResolver final : public Resolver {
 
   void put(const Change& change, Cell sequence) {
     // What a scan shows is so now, and a change without a sequence value can only be taken as the latest.
-    if ((rules_.is_scan || !has_value(sequence)) && !versions_.empty()) {
+    if ((rules_.is_scan || !has_value(sequence)) && !versions_.empty() && !is_outranked(sequence)) {
       sequence = later(sequence, exists() ? versions_.back().start : versions_.back().end);
     }
     const std::string at(has_value(sequence) ? sequence : kNullCell);

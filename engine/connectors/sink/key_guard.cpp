@@ -1,5 +1,7 @@
 #include "engine/connectors/sink/key_guard.h"
 
+#include <algorithm>
+
 #include "engine/connectors/sink/gaps.h"
 
 namespace freshet {
@@ -34,6 +36,18 @@ KeyGuard::Likeness KeyGuard::by_primary_key(const Change& change, std::string_vi
   return likeness;
 }
 
+bool KeyGuard::differs(std::string_view left, std::string_view right) const {
+  return std::ranges::any_of(schema_.active,
+                             [&](size_t column) { return cell_at(left, column) != cell_at(right, column); });
+}
+
+// The table may have a row that meets the condition, if that depends on the time or was given only later.
+bool KeyGuard::is_of_hidden_row(const Change& change, std::string_view row) const {
+  if (!schema_.needs_old_rows || rules_.is_scan) return false;
+  if (!change.head.was_hidden) return change.head.act == Act::hide && arrives(change);
+  return (row.empty() || differs(change.cells, row)) && (!rival_ || differs(change.cells, rival_cells_));
+}
+
 bool KeyGuard::admits(const Change& change, std::string_view row) {
   if (row.empty() || !(arrives(change) || rules_.hides_rows)) return true;
   const Likeness likeness = by_primary_key(change, row);
@@ -45,7 +59,7 @@ bool KeyGuard::admits(const Change& change, std::string_view row) {
   return false;
 }
 
-bool KeyGuard::admits_beside_rival(const Change& change, std::string_view row) {
+std::optional<bool> KeyGuard::admits_beside_rival(const Change& change, std::string_view row) {
   const Act act = change.head.act;
   const Likeness to_row = by_primary_key(change, row);
   Likeness to_rival = by_primary_key(change, rival_cells_);
@@ -59,30 +73,32 @@ bool KeyGuard::admits_beside_rival(const Change& change, std::string_view row) {
     return false;
   }
   if (to_row == Likeness::other && to_rival == Likeness::other && act != Act::put && rules_.hides_rows) return false;
-  if (to_row == Likeness::other || to_rival == Likeness::unknown) refuse(row);
+  if (to_row == Likeness::other || to_rival == Likeness::unknown) return std::nullopt;
   is_rival_due_ = act != Act::put;
   rival_->head.time_us = change.head.time_us;
   rival_->ordinal = change.ordinal;
   return true;
 }
 
-void KeyGuard::refuse(std::string_view row) const {
-  std::vector<Cell> key;
-  key.reserve(schema_.key.size());
-  for (const size_t column : schema_.key) key.push_back(cell_at(row, column));
-  fail_repeated_key(schema_, key, ". If it has only one by now, add --full-refresh");
+Change KeyGuard::take_rival() {
+  rival_->cells = rival_cells_;
+  return *std::exchange(rival_, std::nullopt);
 }
 
 std::optional<Change> KeyGuard::next_change(KeyWalk& walk, std::string_view row) {
-  if (std::exchange(is_rival_due_, false)) {
-    rival_->cells = rival_cells_;
-    return std::exchange(rival_, std::nullopt);
-  }
+  if (std::exchange(is_rival_due_, false)) return take_rival();
   while (const auto change = walk.next_change()) {
-    if (rival_ ? admits_beside_rival(*change, row) : admits(*change, row)) return change;
+    if (is_of_hidden_row(*change, row)) continue;
+    const std::optional<bool> is_admitted = rival_ ? admits_beside_rival(*change, row) : admits(*change, row);
+    if (!is_admitted) {
+      walk.repeat_change();
+      break;
+    }
+    if (*is_admitted) return change;
   }
-  if (rival_) refuse(rival_cells_);
-  return std::nullopt;
+  if (!rival_) return std::nullopt;
+  if (!rules_.precedes_scan) throw SharedKey();
+  return take_rival();
 }
 
 }  // namespace freshet

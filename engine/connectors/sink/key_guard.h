@@ -16,18 +16,22 @@ class KeyGuard {
   /// `rules` outlive it.
   explicit KeyGuard(const MergeRules& rules) : rules_(rules), schema_(rules.schema) {}
 
-  /// As KeyWalk::next_change. `row` is the key's present one, or empty. Throws if the key is left with two rows, or if
-  /// it has two and a change may be of either.
+  /// As KeyWalk::next_change. `row` is the key's present one, or empty. Throws SharedKey if the key is left with two
+  /// rows, or if it has two and a change may be of either.
   std::optional<Change> next_change(KeyWalk& walk, std::string_view row);
+
+  /// Where SyncSchema::needs_old_rows: whether the change is of a row that is marked as deleted, and not of `row`.
+  bool is_of_hidden_row(const Change& change, std::string_view row) const;
 
  private:
   enum class Likeness : uint8_t { same, other, unknown };
 
   Likeness by_primary_key(const Change& change, std::string_view row) const;
-  /// Each returns whether the change is to be applied.
+  bool differs(std::string_view left, std::string_view right) const;
+  /// Each returns whether the change is to be applied, if that can be told.
   bool admits(const Change& change, std::string_view row);
-  bool admits_beside_rival(const Change& change, std::string_view row);
-  [[noreturn]] void refuse(std::string_view row) const;
+  std::optional<bool> admits_beside_rival(const Change& change, std::string_view row);
+  Change take_rival();
 
   const MergeRules& rules_;
   const SyncSchema& schema_;

@@ -62,6 +62,7 @@ MergeResult merge_changes(const MergeRules& rules, const StoredRows& rows, Tombs
       const std::scoped_lock lock(mutex);
       result.counts.fates += outcome.counts.fates;
       result.counts.rows += outcome.counts.rows;
+      result.counts.needs_whole_scan |= outcome.counts.needs_whole_scan;
     });
   }
 

@@ -14,6 +14,8 @@ struct MergeRules {
   bool hides_rows = false;
   /// Whether the log may give changes that the snapshot had.
   bool overlaps_snapshot = false;
+  /// Whether a scan follows these changes, and sets right what they leave unclear.
+  bool precedes_scan = false;
   /// As in Scan, where `from` is a cell, or empty.
   bool is_scan = false;
   bool keys_only = false;

@@ -13,6 +13,8 @@ struct MergeCounts {
   RowFates fates;
   /// Those that are new to the table, or replace others.
   uint64_t rows = 0;
+  /// As in ChangeSink.
+  bool needs_whole_scan = false;
 };
 
 /// Takes one thread's verdicts on rows, which come in the order of their identities.

@@ -19,7 +19,11 @@ class CurrentResolver final : public Resolver {
       is_touched_ = true;
       ++fates_.deleted;
     }
-    if (is_touched_) settle();
+    if (is_touched_) {
+      settle();
+    } else if (is_unsure_) {
+      outcome_.counts.needs_whole_scan = true;
+    }
   }
 
  private:
@@ -43,13 +47,22 @@ class CurrentResolver final : public Resolver {
     }
     row_ = stored_;
     exists_ = !positions_.empty();
-    is_touched_ = false;
+    is_touched_ = is_unsure_ = false;
+  }
+
+  /// Whether the source may have a row of the key below the scan's range, which outranks one without a sequence value.
+  /// The table does not keep such a row if it is marked as deleted.
+  bool may_be_outranked(const Change& change) const {
+    if (rules_.from.empty() || !schema_.repeats_keys || has_value(rules_.sequence_in(change.cells))) return false;
+    return exists_ ? has_value(rules_.sequence_in(row_)) : rules_.hides_rows && change.head.act == Act::put;
   }
 
   void take(const Change& change) {
     const Cell sequence = rules_.sequence_in(change.cells);
     const Cell reached = exists_ ? rules_.sequence_in(row_) : Cell(deleted_at_);
-    if (!rules_.is_scan && has_value(sequence) && is_below(sequence, reached)) {
+    const bool is_outranked = may_be_outranked(change);
+    is_unsure_ |= is_outranked;
+    if (is_outranked || (!rules_.is_scan && has_value(sequence) && is_below(sequence, reached))) {
       ++fates_.late;
       return;
     }
@@ -88,43 +101,10 @@ class CurrentResolver final : public Resolver {
   std::string row_;
   bool exists_ = false;
   bool is_touched_ = false;
+  bool is_unsure_ = false;
   /// The cell of the highest sequence value at which the key was deleted, and that deletion's cells if it is new.
   std::string deleted_at_;
   std::string buried_;
-};
-
-/// Every change is a row, unless the table has it.
-class AppendResolver final : public Resolver {
- public:
-  using Resolver::Resolver;
-
-  void resolve(KeyWalk& walk) override {
-    std::optional<StoredRow> stored = walk.next_stored();
-    last_.clear();
-    while (const auto change = walk.next_change()) {
-      if (!stored && (rules_.is_scan || change->cells != last_)) {
-        outcome_.insert(closed(change->cells));
-        ++(change->head.act == Act::put ? fates_.inserted : fates_.deleted);
-      } else if (stored && rules_.is_scan && has_new_columns_) {
-        apply(*change, last_, stored->cells, true);
-        outcome_.replace(*stored, closed(last_), true);
-        ++fates_.updated;
-      } else {
-        ++fates_.duplicate;
-      }
-      // A scan has a row as often as the source does. Other changes may be read any number of times.
-      if (rules_.is_scan) {
-        stored = walk.next_stored();
-      } else if (rules_.log.identity().exists()) {
-        last_ = change->cells;
-      }
-    }
-  }
-
- private:
-  const bool has_new_columns_ =
-      std::ranges::any_of(schema_.active, [this](size_t column) { return !schema_.is_stored(column); });
-  std::string last_;
 };
 
 }  // namespace
@@ -163,7 +143,7 @@ std::optional<Change> Resolver::next_change(KeyWalk& walk, std::string_view row)
   while (auto change = walk.next_change()) {
     const bool is_first = !std::exchange(has_changes_, true);
     if (rules_.keys_only) break;
-    if (rules_.is_scan && !counts_in_scan(*change, is_first)) continue;
+    if (rules_.is_scan ? !counts_in_scan(*change, is_first) : guard_.is_of_hidden_row(*change, row)) continue;
     const bool arrives = !row.empty() && change->head.act == Act::put && change->head.move != 0;
     if (!arrives || !is_passing_through(walk, *change)) return change;
   }
@@ -188,10 +168,6 @@ std::string_view Resolver::closed(std::string_view row) {
 
 std::unique_ptr<Resolver> make_current_resolver(const Resolver::Context& context, Outcome& outcome) {
   return std::make_unique<CurrentResolver>(context, outcome);
-}
-
-std::unique_ptr<Resolver> make_append_resolver(const Resolver::Context& context, Outcome& outcome) {
-  return std::make_unique<AppendResolver>(context, outcome);
 }
 
 }  // namespace freshet

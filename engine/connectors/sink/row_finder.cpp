@@ -46,7 +46,7 @@ class Finder {
     if (rules_.guards_key()) others.append_range(schema_.primary_key);
     if (schema_.sequence) others.push_back(*schema_.sequence);
     if (schema_.rescued && (has_null_key_ || takes_all_)) others.push_back(*schema_.rescued);
-    if (schema_.keeping != Keeping::current) {
+    if (schema_.keeping != Keeping::current || (schema_.needs_old_rows && !rules_.is_scan)) {
       others.resize(schema_.ids.size());
       std::ranges::iota(others, 0);
     }

@@ -19,7 +19,7 @@ RowIdentity::RowIdentity(const SyncSchema& schema, bool is_scan) : schema_(schem
     return;
   }
   if (!is_scan && (schema.key.empty() || !schema.sequence)) return;
-  const auto counts = [&](size_t column) { return schema.stored_columns == 0 || schema.is_stored(column); };
+  const auto counts = [&](size_t column) { return !std::ranges::contains(schema.gained, column); };
   if (schema.sequence && counts(*schema.sequence)) ordered_.push_back(*schema.sequence);
   for (const size_t column : schema.active) {
     if (!counts(column) || std::ranges::contains(ordered_, column)) continue;
@@ -51,7 +51,7 @@ void RowIdentity::append(Buffer& key, std::span<const Cell> cells) const {
   key.push(hash);
 }
 
-void fail_repeated_key(const SyncSchema& schema, std::span<const Cell> key, std::string_view advice) {
+void fail_repeated_key(const SyncSchema& schema, std::span<const Cell> key) {
   std::string values;
   for (size_t part = 0; part < key.size(); ++part) {
     const Field& field = schema.type.fields[schema.key[part]];
@@ -63,8 +63,8 @@ void fail_repeated_key(const SyncSchema& schema, std::span<const Cell> key, std:
   }
   fail(
       "the key is not unique: the source has several rows with {}. Nothing was stored; name columns that tell the rows "
-      "apart with --key, or keep every row with --scd append{}",
-      excerpt(values, 300), advice);
+      "apart with --key, or keep every row with --scd append",
+      excerpt(values, 300));
 }
 
 }  // namespace freshet

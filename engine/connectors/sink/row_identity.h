@@ -19,8 +19,6 @@ class RowIdentity {
   bool exists() const { return !ordered_.empty() || !hashed_.empty(); }
   /// The columns by which the rows are sorted, and looked for in the table.
   const std::vector<size_t>& ordered() const { return ordered_; }
-  /// The other columns that count.
-  const std::vector<size_t>& hashed() const { return hashed_; }
 
   /// Appends bytes that are equal for the same row, and that those of no other row start with.
   void append(Buffer& key, std::span<const Cell> cells) const;
@@ -30,10 +28,11 @@ class RowIdentity {
 
   const SyncSchema& schema_;
   std::vector<size_t> ordered_;
+  /// The other columns that count.
   std::vector<size_t> hashed_;
 };
 
 /// Throws the error for a --key that two of the source's rows share. `key` has its cells.
-[[noreturn]] void fail_repeated_key(const SyncSchema& schema, std::span<const Cell> key, std::string_view advice = {});
+[[noreturn]] void fail_repeated_key(const SyncSchema& schema, std::span<const Cell> key);
 
 }  // namespace freshet

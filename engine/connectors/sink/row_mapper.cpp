@@ -46,19 +46,27 @@ RowMapper::RowMapper(const SyncSchema& schema, const SourceShape& shape, const S
   }
 }
 
-void RowMapper::choose_acts(const Changes& changes) {
+void RowMapper::choose_acts(Changes& changes) {
   acts_.assign(changes.rows.length, Act::put);
   for (size_t row = 0; row < changes.kinds.size(); ++row) {
     if (changes.kinds[row] == ChangeKind::remove) acts_[row] = Act::remove;
+    if (changes.kinds[row] == ChangeKind::old_row) acts_[row] = Act::none;
   }
   if (!is_deleted_) return;
   const Evaluation result = is_deleted_->evaluate(changes.rows);
   for (const RowFault& fault : result.faults) {
-    if (acts_[fault.row] == Act::remove) continue;
+    if (acts_[fault.row] != Act::put) continue;
     fail("--deleted-when cannot be evaluated for a row: {}; change the condition, as with try_cast", fault.reason);
   }
   for (size_t row = 0; row < acts_.size(); ++row) {
-    if (acts_[row] == Act::put && result.is_true(row)) acts_[row] = Act::hide;
+    if (!result.is_true(row)) continue;
+    if (acts_[row] == Act::put) {
+      acts_[row] = Act::hide;
+    } else if (schema_.needs_old_rows) {
+      // The table has no such row to update, so one goes and another comes.
+      if (acts_[row] == Act::none) changes.kinds[row + 1] = ChangeKind::insert;
+      acts_[row] = Act::purge;
+    }
   }
 }
 
@@ -79,7 +87,7 @@ void RowMapper::fill_marks(const Changes& changes, SyncSchema::Marks marks) {
     if (acts_[row] == Act::put && changes.kinds.empty()) continue;
     const bool is_insert = !changes.kinds.empty() && changes.kinds[row] == ChangeKind::insert;
     rows_.children[marks.change].pad_to(row);
-    rows_.children[marks.change].append_text(acts_[row] != Act::put ? "delete" : is_insert ? "insert" : "update");
+    rows_.children[marks.change].append_text(acts_[row] != Act::put ? kDeleteMark : is_insert ? "insert" : "update");
     rows_.children[marks.time].pad_to(row);
     rows_.children[marks.time].append(time_of(changes, row));
   }

@@ -8,8 +8,16 @@
 
 namespace freshet {
 
-/// What a change does. `hide` removes a row that the source still has, and has marked as deleted.
-enum class Act : uint8_t { put, remove, hide };
+/// What a change does.
+enum class Act : uint8_t {
+  put,
+  remove,
+  /// Removes a row that the source still has, and has marked as deleted.
+  hide,
+  /// Removes a row that was so marked, which is seldom the one that the table has for the key.
+  purge,
+  none,
+};
 
 /// Turns a source's changes into rows of the table's type.
 class RowMapper {
@@ -31,7 +39,7 @@ class RowMapper {
     bool is_same;
   };
 
-  void choose_acts(const Changes& changes);
+  void choose_acts(Changes& changes);
   void fill_rescued(const Changes& changes);
   void fill_marks(const Changes& changes, SyncSchema::Marks marks);
 

@@ -67,7 +67,8 @@ void SyncBatch::begin_scan(const Scan& scan) {
   if (log_ || snapshot_) fail("a scan began amid other changes, which is a fault of Freshet's");
   is_scan_ = true;
   scan_ = {.time_us = scan.time_us, .keys_only = scan.keys_only, .removes_others = scan.removes_others};
-  if (schema_) mapper_.emplace(*schema_, shape_, terms_.job.settings, scan_.keys_only);
+  terms_.new_columns = scan.new_columns;
+  if (schema_) set_shape(SourceShape(shape_));
   if (const Field* sequence = scan.from ? shape_.columns.find(shape_.sequence) : nullptr) {
     scan_.from.emplace(sequence->type).append_rows(*scan.from, std::array{uint32_t{0}});
     scan_.from->seal();
@@ -129,7 +130,7 @@ void SyncBatch::add(Changes& changes) {
       snapshot_ ? snapshot_->add(rows, mapper_->acts()) : log_->add(rows, mapper_->acts(), taken);
     });
   }
-  read_ += changes.rows.length;
+  read_ += changes.rows.length - std::ranges::count(changes.kinds, ChangeKind::old_row);
   rescued_ += changes.rescued.size();
   bytes_ += changes.rows.used_bytes();
   queue_->push(changes);
@@ -159,6 +160,7 @@ MergeRules SyncBatch::merge_rules() const {
                    .log = *log_,
                    .hides_rows = !terms_.job.settings.deleted_when.empty(),
                    .overlaps_snapshot = terms_.job.address.system == SourceSystem::odbc,
+                   .precedes_scan = !terms_.job.doubt.empty(),
                    .is_scan = is_scan_,
                    .keys_only = scan_.keys_only,
                    .removes_others = scan_.removes_others && schema.keeping != Keeping::append,
@@ -209,6 +211,7 @@ void SyncBatch::merge(Plan& plan, bool is_cleared) {
   if (tombstones_) plan.tombstone_files = tombstones_->finish();
   plan.note.fates = result.counts.fates;
   plan.note.rows = result.counts.rows;
+  plan.needs_whole_scan = result.counts.needs_whole_scan;
   plan.table_weight = result.table_weight;
   describe_table(plan.transaction, rows.files().empty() || rows.is_retyped());
   plan.transaction.removed = std::move(result.removed);

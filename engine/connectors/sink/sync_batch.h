@@ -37,6 +37,8 @@ class SyncBatch {
     std::vector<std::string> tombstone_files;
     bool changes_anything = false;
     bool appends_only = false;
+    /// As in ChangeSink.
+    bool needs_whole_scan = false;
     /// As MergeResult has it, or 0.
     uint64_t table_weight = 0;
   };

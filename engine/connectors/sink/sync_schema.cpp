@@ -100,8 +100,7 @@ class Evolver {
     if (before_.type.find(column_name(name)) != nullptr && !terms_.properties.empty()) {
       fail_dropped_column(name, role, terms_.job);
     }
-    std::string names;
-    for (const Field& field : columns_.fields) names += (names.empty() ? "" : ", ") + field.name;
+    const std::string names = comma_list(columns_.fields, &Field::name);
     fail(Exit::usage, "the {} {} is not among the source's columns, which are {}", role, printable(name),
          excerpt(names, 400));
   }
@@ -116,7 +115,8 @@ class Evolver {
     after_.is_key_unique = !shape_.key.empty() && std::ranges::all_of(shape_.key, [&](const std::string& name) {
       return std::ranges::contains(after_.source_key, name);
     });
-    after_.is_key_unique |= !shape_.is_complete;
+    after_.is_key_unique |= !shape_.is_complete || shape_.repeats_keys;
+    after_.repeats_keys = shape_.repeats_keys;
     if (!shape_.sequence.empty()) sequence_ = source_column(shape_.sequence, "cursor");
 
     const Keeping usual = key_.empty() ? Keeping::append : Keeping::current;
@@ -269,6 +269,8 @@ class Evolver {
         after_.primary_key.push_back(*column);
     }
     if (sequence_) after_.sequence = ordering_column(*sequence_);
+    after_.needs_old_rows = !settings_.deleted_when.empty() && after_.keeping != Keeping::append &&
+                            !after_.is_key_unique && after_.primary_key.empty() && !sequence_;
     for (const std::string& name : terms_.partition_columns) {
       const auto column = before_.stored_columns > 0 ? index_in(type, name) : named_column(name);
       if (!column)
@@ -280,6 +282,11 @@ class Evolver {
     for (size_t index = 0; index < type.fields.size(); ++index) {
       if (is_among(own_, type.fields[index]) && index != after_.rescued) continue;
       (is_inactive(type.fields[index]) ? after_.inactive : after_.active).push_back(index);
+    }
+    for (const size_t column : after_.active) {
+      const bool is_new =
+          !after_.is_stored(column) || std::ranges::contains(terms_.new_columns, source_name(type.fields[column]));
+      if (is_new && after_.stored_columns > 0) after_.gained.push_back(column);
     }
     if (settings_.tracked.empty()) after_.tracked = after_.active;
     for (const std::string& name : settings_.tracked) {

@@ -13,6 +13,8 @@ namespace freshet {
 
 /// In a table that is only appended to, what a change from a log was.
 inline constexpr std::string_view kChangeColumn = "__CHANGE";
+inline constexpr std::string_view kDeleteMark = "delete";
+inline constexpr std::string_view kTruncateMark = "truncate";
 
 /// A table's columns, and the part that each plays in a sync. Numbers are indexes into the fields of `type`.
 struct SyncSchema {
@@ -37,6 +39,10 @@ struct SyncSchema {
   std::vector<size_t> key;
   /// The source's own, where `key` is not unique.
   std::vector<size_t> primary_key;
+  /// As in SourceShape.
+  bool repeats_keys = false;
+  /// Whether rows that are marked as deleted may share a key with the live one, and only their values tell them apart.
+  bool needs_old_rows = false;
   std::optional<size_t> sequence;
   std::vector<size_t> partition;
   /// The columns that the source fills, with the rescue column; those that it has dropped; and those of `active` whose
@@ -45,6 +51,8 @@ struct SyncSchema {
   std::vector<size_t> inactive;
   std::vector<size_t> tracked;
   std::optional<size_t> rescued;
+  /// Those of `active` in which the table's rows may lack values that the source has.
+  std::vector<size_t> gained;
   /// For Keeping::history.
   size_t start = 0;
   size_t end = 0;
@@ -73,6 +81,8 @@ struct SchemaTerms {
   std::vector<std::string> partition_columns;
   bool adds_rescue_column = true;
   bool adds_marks = false;
+  /// As in Scan.
+  std::vector<std::string> new_columns;
 };
 
 /// `before` with what it takes to hold rows of `shape`. Throws a usage error for a name in the settings that is no
