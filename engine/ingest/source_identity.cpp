@@ -122,6 +122,11 @@ void check_same_table(const DeltaTable& table, const std::string& id) {
        printable(table.storage().location()), table.exists() ? "replaced by another" : "deleted or moved");
 }
 
+void check_same_table(const std::string& location, const std::string& id) {
+  const std::unique_ptr<Storage> storage = open_storage(location);
+  check_same_table(DeltaTable(*storage), id);
+}
+
 void refuse_nested(std::span<const KnownSource> known, const KnownSource& source) {
   for (const KnownSource& other : known) {
     const bool inside = is_within(source.root, other.root);

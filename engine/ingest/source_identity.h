@@ -23,6 +23,8 @@ void check_kind(const KnownSource& source, SourceKind kind);
 
 /// Throws if the table is no longer the one that had `id`.
 void check_same_table(const DeltaTable& table, const std::string& id);
+/// The same for the table that is at `location` now. Opening a flow there would make its folders.
+void check_same_table(const std::string& location, const std::string& id);
 
 /// Throws if `source` lies inside or around another known one.
 void refuse_nested(std::span<const KnownSource> known, const KnownSource& source);

@@ -331,10 +331,7 @@ class Watch::Loop {
 
   void open_flow() {
     flow_.reset();
-    if (!table_id_.empty()) {
-      const std::unique_ptr<Storage> storage = open_storage(settings_.table);
-      check_same_table(DeltaTable(*storage), table_id_);
-    }
+    if (!table_id_.empty()) check_same_table(settings_.table, table_id_);
     flow_.emplace(settings_, Purpose::load, progress_);
     if (!root_.empty() && flow_->root() != root_) {
       fail("{} no longer leads to {}; start the watch again", printable(settings_.source), printable(root_));

@@ -83,11 +83,7 @@ std::string cache_name(const DeltaTable& table, std::string_view id) {
 
 std::vector<KnownSource> sources_of(const DeltaTable& table) {
   std::vector<KnownSource> sources;
-  for (const auto& [app, version] : table.app_versions()) {
-    if (!app.starts_with(kAppPrefix)) continue;
-    sources.push_back(Manifests(table.storage(), app.substr(kAppPrefix.size())).read(version).source);
-  }
-  std::ranges::stable_sort(sources, {}, &KnownSource::ordinal);
+  for (Manifest& head : head_manifests(table)) sources.push_back(std::move(head.source));
   return sources;
 }
 

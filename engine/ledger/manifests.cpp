@@ -105,6 +105,16 @@ Bookmark read_bookmark(WireReader& in) {
 
 }  // namespace
 
+std::vector<Manifest> head_manifests(const DeltaTable& table) {
+  std::vector<Manifest> heads;
+  for (const auto& [app, version] : table.app_versions()) {
+    if (app.starts_with(kAppPrefix))
+      heads.push_back(Manifests(table.storage(), app.substr(kAppPrefix.size())).read(version));
+  }
+  std::ranges::stable_sort(heads, {}, [](const Manifest& head) { return head.source.ordinal; });
+  return heads;
+}
+
 int64_t head_version(const DeltaTable& table, std::string_view id) {
   const auto found = table.app_versions().find(formatted("{}{}", kAppPrefix, id));
   return found == table.app_versions().end() ? 0 : found->second;

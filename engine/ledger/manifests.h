@@ -43,6 +43,9 @@ struct Manifest {
   uint64_t records = 0;
 };
 
+/// The newest manifest of each flow that has committed to a table, in the order in which the flows came.
+std::vector<Manifest> head_manifests(const DeltaTable& table);
+
 /// All of a flow's records as of one manifest, in parts that are each a run.
 struct LedgerSnapshot {
   int64_t version = 0;

@@ -79,9 +79,8 @@ std::optional<Restore> find_restore(const DeltaTable& table, const Ledger& ledge
 }
 
 void note_restores(const DeltaTable& table) {
-  for (const KnownSource& source : sources_of(table)) {
-    const Manifest head = Manifests(table.storage(), source.id).read(head_version(table, source.id));
-    note(table.storage(), source.id, logged(table, head.note.seen_version));
+  for (const Manifest& head : head_manifests(table)) {
+    note(table.storage(), head.source.id, logged(table, head.note.seen_version));
   }
 }
 

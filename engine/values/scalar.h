@@ -36,6 +36,7 @@ constexpr bool is_nested(Kind kind) { return kind >= Kind::structure; }
 
 /// The most that a decimal has.
 inline constexpr int kDecimalDigits = 38;
+inline constexpr int64_t kMicrosPerSecond = 1'000'000;
 inline constexpr int64_t kMicrosPerDay = 86'400'000'000;
 
 struct ScalarType {

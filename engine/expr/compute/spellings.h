@@ -30,6 +30,5 @@ void append_spelling(std::string& out, ScalarType type, const Cell& value);
 std::string quoted_value(ScalarType type, const Cell& value);
 
 constexpr int64_t floor_divide(int64_t value, int64_t by) { return value / by - (value % by < 0 ? 1 : 0); }
-inline constexpr int64_t kMicrosPerSecond = 1'000'000;
 
 }  // namespace freshet::compute
