@@ -23,7 +23,6 @@ class ServerError : public Error {
 };
 
 inline constexpr std::string_view kObjectInUse = "55006";
-inline constexpr std::string_view kNoPrivilege = "42501";
 
 /// `result` may be null.
 [[noreturn]] void fail_request(const Address& address, const PGconn* connection, const PGresult* result);

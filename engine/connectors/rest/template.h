@@ -37,7 +37,6 @@ class Template {
   /// Throws if `text` is malformed, names a variable that `known` lacks, or lets a value become part of a query.
   Template(std::string_view text, Place place, const std::vector<std::string>& known);
 
-  bool empty() const { return pieces_.empty(); }
   bool mentions(std::string_view variable) const;
   /// Nothing if a variable outside any section is unset; but for a whole JSON value, that is null. Throws a usage error
   /// for a value that its filter refuses.
