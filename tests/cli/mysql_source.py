@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 import databases
 import pytest
 from synced import Synced
-from watcher import eventually
+from watcher import eventually, following
 
 # No GTIDs, and cascades that are not logged.
 AS_MYSQL_8 = ["--gtid-mode=OFF", "--enforce-gtid-consistency=OFF", "--innodb-native-foreign-keys=ON"]
@@ -68,6 +68,14 @@ class Captured(Synced):
         self.converges(*columns)
         assert ("reading all of" in self.at.stderr) == bool(rereads), self.at.stderr
         assert rereads in self.at.stderr
+
+    def follow(self):
+        return following(self.at, "sync", self.url, self.at.table, *self.flags, "--follow", "--trigger", "50ms")
+
+    def comes_to_equal(self, watcher):
+        wanted = self.source_rows("id", "n")
+        eventually(lambda: watcher.process.poll() is not None or (self.commits() and self.rows("id", "n") == wanted))
+        assert self.rows("id", "n") == wanted, watcher.said()
 
     @contextmanager
     def setting(self, name, value):

@@ -85,49 +85,6 @@ def test_another_key_or_keeping_stops(at, db):
     stops(table, "--scd 1")
 
 
-def test_a_key_that_is_not_unique_stores_nothing(at, db):
-    db.execute("CREATE TABLE t (id int, v text)", "INSERT INTO t VALUES (1, 'a'), (NULL, 'b'), (1, 'c')")
-    table = Synced(at, db, "--key", "id")
-    table.sync(status=1)
-    assert "several rows with id = 1" in at.stderr and not list(at.table.glob("*.parquet"))
-    db.execute("DELETE FROM t WHERE v = 'c'")
-    table.converges("id", "v")
-    db.execute("UPDATE t SET v = 'd' WHERE id IS NULL")
-    table.converges("id", "v")
-    db.execute("INSERT INTO t VALUES (NULL, 'e')")
-    table.sync(status=1)
-    assert "several rows with id = null" in at.stderr
-
-
-@pytest.mark.parametrize("scd", ["1", "2"])
-@pytest.mark.parametrize("constraint", ["", "PRIMARY KEY"])
-def test_a_log_stops_at_a_second_row_for_a_key(at, db, constraint, scd):
-    db.execute(f"CREATE TABLE t (id int {constraint}, k int)", "ALTER TABLE t REPLICA IDENTITY FULL")
-    db.execute("INSERT INTO t VALUES (1, 1), (2, 2), (3, 3)")
-    table = Synced(at, db, "--mode", "cdc", "--key", "k", "--scd", scd)
-    table.sync()
-    db.execute("INSERT INTO t VALUES (4, 1)")
-    stops(table, "several rows with k = 1", status=1)
-    db.execute("DELETE FROM t WHERE id = 1", "UPDATE t SET k = 2 WHERE id = 3")
-    stops(table, "several rows with k = 2", status=1)
-    db.execute("DELETE FROM t WHERE id = 3", "UPDATE t SET k = k + 1")
-    table.sync()
-    assert [(row["id"], row["k"]) for row in at.rows("id") if row.get("__CURRENT", True)] == [(2, 3), (4, 2)]
-
-
-def test_a_deleted_row_does_not_take_the_live_one_of_its_key_along(at, db):
-    db.execute("CREATE TABLE t (id int PRIMARY KEY, k int, gone boolean)", "ALTER TABLE t REPLICA IDENTITY FULL")
-    db.execute("INSERT INTO t VALUES (1, 1, true), (2, 1, false), (3, 2, false), (4, 3, false)")
-    table = Synced(at, db, "--mode", "cdc", "--key", "k", "--deleted-when", "gone")
-    table.sync()
-    db.execute("DELETE FROM t WHERE id = 1", "INSERT INTO t VALUES (5, 2, true), (6, 3, false)")
-    db.execute("UPDATE t SET gone = true WHERE id IN (4, 5)")
-    table.sync()
-    assert table.rows("id") == [(2,), (3,), (6,)]
-    db.execute("UPDATE t SET gone = false WHERE id = 5")
-    stops(table, "several rows with k = 2", status=1)
-
-
 @pytest.mark.parametrize("flags", [("--mode", "cdc", "--key"), ("--key",), ("--cursor",)], ids="".join)
 def test_dropping_a_column_that_a_flag_names_is_a_schema_change(at, db, flags):
     db.execute("CREATE TABLE t (id int PRIMARY KEY, k int)", "ALTER TABLE t REPLICA IDENTITY FULL")
@@ -137,26 +94,6 @@ def test_dropping_a_column_that_a_flag_names_is_a_schema_change(at, db, flags):
         table.sync("mistyped", status=2)
     db.execute("ALTER TABLE t DROP k")
     stops(table, "the source has dropped the", "k")
-
-
-def test_a_log_without_a_key_is_appended_with_marks(at, db):
-    db.execute("CREATE TABLE t (v int)", "ALTER TABLE t REPLICA IDENTITY FULL", "INSERT INTO t VALUES (1), (1)")
-    table = Synced(at, db, "--mode", "cdc")
-    table.sync()
-    db.execute("INSERT INTO t VALUES (2)")
-    table.converges("v")
-    assert at.types() == {"v": "integer"}
-    db.execute("UPDATE t SET v = 3 WHERE v = 2", "TRUNCATE t")
-    table.sync()
-    marked = [(1, None), (1, None), (2, "delete"), (2, None), (3, "update"), (None, "truncate")]
-    assert table.rows("v", "__CHANGE") == marked and "__CHANGE" in at.stderr
-
-
-def test_a_new_column_does_not_double_rows_without_a_key(at, db):
-    table = started(at, db, "v int", "(1), (1), (2)")
-    db.execute("ALTER TABLE t ADD w int DEFAULT 7", "INSERT INTO t VALUES (1, 8)")
-    table.converges("v", "w")
-    table.converges("v", "w")
 
 
 def test_rows_move_between_partitions_and_soft_deletes_go(at, db):

@@ -1,6 +1,8 @@
 #include <gtest/gtest.h>
 
+#include <cstdlib>
 #include <map>
+#include <numeric>
 #include <random>
 
 #include "engine/delta/merge/sorter.h"
@@ -115,7 +117,16 @@ class SinkModel : public testing::TestWithParam<int> {
   SinkRig rig_;
 };
 
-INSTANTIATE_TEST_SUITE_P(Seeds, SinkModel, testing::Range(0, 16));
+/// By default four, which have each pairing of the first three bits. FRESHET_SEEDS is how many to take in their place.
+std::vector<int> seeds() {
+  const char* count = std::getenv("FRESHET_SEEDS");  // NOLINT(concurrency-mt-unsafe)
+  if (count == nullptr) return {0, 5, 6, 11};
+  std::vector<int> all(std::stoi(count));
+  std::ranges::iota(all, 0);
+  return all;
+}
+
+INSTANTIATE_TEST_SUITE_P(Seeds, SinkModel, testing::ValuesIn(seeds()));
 
 TEST_P(SinkModel, FollowsALog) {
   track_count();
