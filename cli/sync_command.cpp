@@ -20,7 +20,7 @@ Exit run_sync(const Arguments& arguments, Front& front) {
     if (!arguments.has("--mode") && !(settings.sync.slot + settings.sync.publication).empty()) {
       settings.sync.mode = SyncMode::cdc;
     }
-    tear_down_sync(sync_request(settings, front.progress));
+    tear_down_sync(sync_request(with_locations(settings, front.progress), front.progress));
   } else {
     return run_flow_command(settings, arguments, front);
   }

@@ -17,7 +17,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::string_view kKind = "freshet upkeep 1\n";
+constexpr std::string_view kStampKind = "freshet upkeep 1\n";
 constexpr int64_t kCommitsBetweenOptimizing = CompactionSettings().min_files;
 constexpr std::chrono::milliseconds kVacuumInterval = 1h;
 constexpr Duration kPause = 1s;
@@ -35,7 +35,7 @@ std::string stamp_path(std::string_view flow_id) { return flow_folder(flow_id) +
 
 Stamp read_stamp(const Storage& storage, std::string_view flow_id) {
   const std::string sealed = storage.read(stamp_path(flow_id)).value_or("");
-  const std::optional<std::string_view> body = unseal(kKind, sealed);
+  const std::optional<std::string_view> body = unseal(kStampKind, sealed);
   if (!body) return {};
   WireReader in(*body);
   return {static_cast<int64_t>(in.number()), static_cast<int64_t>(in.number())};
@@ -46,7 +46,7 @@ void write_stamp(Storage& storage, std::string_view flow_id, Stamp stamp) {
   WireWriter out;
   out.number(stamp.optimized_version);
   out.number(stamp.vacuumed_ms);
-  storage.put(stamp_path(flow_id), seal(kKind, out.view()));
+  storage.put(stamp_path(flow_id), seal(kStampKind, out.view()));
 }
 
 bool wants_upkeep(const LoadSettings& settings, const DeltaTable& table) {

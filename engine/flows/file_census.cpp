@@ -15,7 +15,7 @@
 namespace freshet {
 namespace {
 
-FileReport report_of(const FileRecord& record) {
+FileReport recorded_report(const FileRecord& record) {
   FileReport report{.path = record.path,
                     .bytes = record.bytes,
                     .rows = record.rows,
@@ -63,7 +63,7 @@ class Census {
       if (error.system_code() == 0) throw;
       flow_.progress().say(formatted("{}; only what earlier runs saw is shown", error.what()));
       for (const Hold& hold : holds_) {
-        if (is_at_or_below(hold.path, top_)) note(freshet::report_of(hold));
+        if (is_at_or_below(hold.path, top_)) note(report_of(hold));
       }
     }
   }
@@ -74,7 +74,7 @@ class Census {
       if (!is_at_or_below(path, top_)) return true;
       const auto seen = seen_.find(path);
       if (seen != seen_.end() && stored.state() == FileState::freed) return true;
-      FileReport recorded = report_of(stored.decode());
+      FileReport recorded = recorded_report(stored.decode());
       if (seen == seen_.end()) {
         take(recorded);
         return true;
@@ -113,7 +113,7 @@ class Census {
     const bool was_held = hold != holds_.end() && hold->path == path;
     const bool is_known = record && record->state != FileState::freed;
     if (was_held && (hold->version == FileVersion() || looks_the_same(hold->version, now))) {
-      note(freshet::report_of(*hold));
+      note(report_of(*hold));
     } else if (is_known && looks_the_same(record->version, now)) {
       return;
     } else if (now.mtime_ns <= plan.modified_after_ns.value_or(INT64_MIN) ||
@@ -152,6 +152,14 @@ class Census {
 
 FileReport report_of(const Hold& hold) {
   return {hold.path, hold.waiting ? Standing::waiting : Standing::held, hold.reason};
+}
+
+std::vector<std::string> uncommitted_flows(const Storage& storage, const std::vector<KnownSource>& known) {
+  std::vector<std::string> ids;
+  for (const StoredFile& folder : storage.list(kLedgerFolder)) {
+    if (folder.is_folder && !std::ranges::contains(known, folder.name, &KnownSource::id)) ids.push_back(folder.name);
+  }
+  return ids;
 }
 
 void take_census(const Flow& flow, const std::string& path, const std::function<void(const FileReport&)>& take) {

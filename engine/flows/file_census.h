@@ -31,6 +31,9 @@ struct FileReport {
 
 FileReport report_of(const Hold& hold);
 
+/// The ids of the flows that have a folder in the table and are not `known`, since they have committed nothing.
+std::vector<std::string> uncommitted_flows(const Storage& storage, const std::vector<KnownSource>& known);
+
 /// Reports once each file that the flow's ledger or its source has at or below `path`, which is "" for all of them.
 /// Those that the ledger alone explains come first, and are not kept in memory; the others follow in path order.
 void take_census(const Flow& flow, const std::string& path, const std::function<void(const FileReport&)>& take);

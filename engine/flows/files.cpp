@@ -102,15 +102,13 @@ std::optional<std::string> below_source(const std::string& path, const std::stri
 /// A source whose every file was held has committed nothing, so only its holds tell of it. Returns whether any did.
 bool add_uncommitted_holds(const DeltaTable& table, const LoadSettings& settings, const std::string& why,
                            FileListing& listing) {
-  const std::vector<KnownSource> known = sources_of(table);
   bool found = false;
-  for (const StoredFile& folder : table.storage().list(kLedgerFolder)) {
-    if (!folder.is_folder || std::ranges::contains(known, folder.name, &KnownSource::id)) continue;
-    if (!settings.source_id.empty() && folder.name != settings.source_id) continue;
-    for (const Hold& hold : read_holds(table.storage(), folder.name)) {
+  for (const std::string& id : uncommitted_flows(table.storage(), sources_of(table))) {
+    if (!settings.source_id.empty() && id != settings.source_id) continue;
+    for (const Hold& hold : read_holds(table.storage(), id)) {
       found = true;
       if (why.empty() || why == hold.path || why.ends_with('/' + hold.path))
-        listing.add(folder.name, {}, report_of(hold));
+        listing.add(id, {}, report_of(hold));
     }
   }
   return found;

@@ -12,7 +12,7 @@ struct FlowSettings : LoadSettings {
   FlowKind kind = FlowKind::load;
   /// Whether it keeps going once it has caught up.
   bool follows = false;
-  /// The options that were given, each after a space, for commands that messages suggest.
+  /// The options that a sync was given, each after a space, for commands that messages suggest.
   std::string flags;
   SyncSettings sync;
   StreamSettings stream;

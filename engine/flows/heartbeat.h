@@ -10,6 +10,7 @@
 
 #include "engine/base/units.h"
 #include "engine/io/storage.h"
+#include "engine/ledger/batch_note.h"
 
 namespace freshet {
 
@@ -20,8 +21,12 @@ struct Heartbeat {
   int64_t time_ms = 0;
   uint64_t process = 0;
   std::string root;
+  /// Of the flow's first source.
+  SourceKind kind = SourceKind::files;
   std::string discovery;
+  /// In files. A join's left side has the heartbeat of both.
   uint64_t backlog = 0;
+  uint64_t right_backlog = 0;
   int64_t behind_since_ms = 0;
   /// Why its batch is being retried, or why it ended.
   std::string failure;
@@ -29,6 +34,8 @@ struct Heartbeat {
   bool ended = false;
   std::optional<int64_t> retained_log_bytes;
 
+  /// Whether so many were missed that the watch is stopped, stuck, or cannot write to the table.
+  bool is_stale() const;
   bool operator==(const Heartbeat&) const = default;
 };
 

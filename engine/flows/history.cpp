@@ -22,19 +22,18 @@ struct SourceHistory {
 
 std::vector<SourceHistory> histories_of(const DeltaTable& table, const std::string& source_id, size_t limit) {
   std::vector<SourceHistory> histories;
-  std::string known;
-  for (const KnownSource& source : sources_of(table)) {
-    known += formatted("{}{}", known.empty() ? "" : ", ", source.id);
+  const std::vector<KnownSource> known = sources_of(table);
+  for (const KnownSource& source : known) {
     if (!source_id.empty() && source.id != source_id) continue;
     histories.push_back({source.id, Ledger(table, source.id, {}, Access::read_only).history(limit)});
   }
   if (histories.empty() && !source_id.empty()) {
-    fail("the table has no source '{}': it has {}", source_id, known.empty() ? "none" : known);
+    fail("the table has no source '{}': it has {}", source_id, known.empty() ? "none" : comma_list(known, &KnownSource::id));
   }
   return histories;
 }
 
-std::string batch_json(std::string_view source, const BatchNote& note) {
+std::string note_json(std::string_view source, const BatchNote& note) {
   std::vector<std::string> changes;
   changes.reserve(note.schema_changes.size());
   for (const SchemaChange& change : note.schema_changes) changes.push_back(change_json(change));
@@ -118,7 +117,7 @@ void print_history(const HistoryQuery& query, const Printer& printer) {
                 printer);
   for (const auto& [source, note] : std::span(batches).last(std::min(limit, batches.size()))) {
     if (query.as_json) {
-      printer(batch_json(*source, *note));
+      printer(note_json(*source, *note));
     } else {
       add_batch(out, *source, *note);
     }

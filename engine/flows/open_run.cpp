@@ -7,6 +7,8 @@
 #include "engine/ingest/watch.h"
 #include "engine/streaming/definition.h"
 #include "engine/streaming/stream.h"
+#include "engine/flows/catalog/kept_table.h"
+#include "engine/streaming/table_feed.h"
 
 namespace freshet {
 namespace {
@@ -42,6 +44,27 @@ std::optional<StreamRequest> stream_request(const FlowSettings& settings) {
 
 }  // namespace
 
+FlowSettings with_locations(FlowSettings settings, std::string table, Progress& progress) {
+  settings.table = std::move(table);
+  settings.catalog.location.clear();
+  if (settings.kind == FlowKind::sync) return settings;
+  for (std::string* read : {&settings.source, &settings.stream.right, &settings.stream.lookup.table}) {
+    if (!is_files_source(settings, *read)) *read = locate_table(*read, settings.catalog, TableUse::read, progress);
+  }
+  return settings;
+}
+
+FlowSettings with_locations(const FlowSettings& settings, Progress& progress) {
+  return with_locations(settings, locate_table(settings.table, settings.catalog, TableUse::make, progress), progress);
+}
+
+SourceKind source_kind(const FlowSettings& settings) {
+  if (settings.kind == FlowKind::sync) return SourceKind::connector;
+  const bool reads_table =
+      settings.kind != FlowKind::load && (TableFeed::is_table(settings.source) || TableFeed::is_begun(settings.source));
+  return reads_table ? SourceKind::table : SourceKind::files;
+}
+
 SyncRequest sync_request(const FlowSettings& settings, Progress& progress) {
   return {settings, settings.sync, settings.flags, progress};
 }
@@ -52,7 +75,8 @@ std::unique_ptr<Run> open_run(const FlowSettings& settings, Progress& progress) 
   return std::make_unique<FileRun>(settings, progress);
 }
 
-Preview preview_load(const FlowSettings& settings, size_t rows, Progress& progress) {
+Preview preview_load(const FlowSettings& given, size_t rows, Progress& progress) {
+  const FlowSettings settings = with_locations(given, progress);
   const auto stream = stream_request(settings);
   return stream ? preview_stream(*stream, rows, progress) : dry_run(settings, rows, progress);
 }
@@ -67,12 +91,17 @@ std::vector<std::string> places_read(const FlowSettings& settings) {
   return places;
 }
 
+bool is_files_source(const FlowSettings& settings, const std::string& place) {
+  return settings.kind == FlowKind::load && place == settings.source;
+}
+
 void check_settings(const FlowSettings& settings) {
   if (settings.kind == FlowKind::sync) check_sync_settings(settings.source, settings.sync);
   if (const auto stream = stream_request(settings)) check_stream_settings(*stream);
 }
 
-void check_flow(const FlowSettings& settings, Progress& progress) {
+void check_flow(const FlowSettings& given, Progress& progress) {
+  const FlowSettings settings = with_locations(given, progress);
   if (settings.kind == FlowKind::sync) return check_sync(sync_request(settings, progress));
   if (const auto stream = stream_request(settings)) return check_stream(*stream, progress);
   check_is_no_stream(Flow(settings, Purpose::preview, progress));

@@ -22,7 +22,7 @@ enum class OptionScope {
   reading,      // How files become rows. Stored with the source.
   selection,    // Which files count. Stored with the source.
   connecting,   // How a connector's source is reached and read. Stored with the source.
-  running,      // What one run may use.
+  running,      // What one run may use and reach.
   feeding,      // What any flow does to its table.
   loading,      // What one load does with the files.
   watching,     // How files are found while following.
@@ -92,12 +92,8 @@ const Option* find_option(std::string_view name, FlowKind kind);
 /// The same, but throws a usage error that suggests the nearest.
 const Option& option_named(std::string_view name, FlowKind kind = FlowKind::load);
 
-/// The parts of that table, each in a file of its own.
-std::vector<Topic> source_topics();
-std::vector<Topic> reader_topics();
-std::vector<Topic> query_topics();
-std::vector<Topic> sync_topics();
-std::vector<Topic> stream_topics();
+/// That of its topic.
+OptionScope scope_of(const Option& option);
 
 /// The reference page, in Markdown.
 std::string options_page();

@@ -12,6 +12,7 @@
 #include "engine/base/text.h"
 #include "engine/flows/flow_settings.h"
 #include "engine/io/file_input.h"
+#include "engine/flows/topics/topics.h"
 
 namespace freshet {
 namespace {
@@ -62,7 +63,7 @@ std::string with_file_read(const Option& option, const std::string& text) {
   return read_whole_file(text.substr(1));
 }
 
-Use check(const Option& option, const std::string& spelling, const std::string& text) {
+Use checked_use(const Option& option, const std::string& spelling, const std::string& text) {
   if (option.always_refused()) fail(Exit::usage, "{} is not supported. {}", spelling, option.refusal);
   for (const std::string& refused : split_list(option.refused, '|')) {
     if (!equals_ignoring_case(refused, trim(text))) continue;
@@ -74,7 +75,7 @@ Use check(const Option& option, const std::string& spelling, const std::string& 
   });
 }
 
-void add(Uses& uses, const Option& option, Use use) {
+void add_use(Uses& uses, const Option& option, Use use) {
   std::vector<Use>& earlier = uses[&option];
   if (std::ranges::contains(earlier, use.value, &Use::value)) return;
   if (!earlier.empty() && !(option.repeats && equals_ignoring_case(earlier.front().spelling, use.spelling))) {
@@ -84,41 +85,41 @@ void add(Uses& uses, const Option& option, Use use) {
   earlier.push_back(std::move(use));
 }
 
-Uses gather(FlowKind kind, const GivenOptions& given) {
+Uses gather_uses(FlowKind kind, const GivenOptions& given) {
   Uses uses;
   for (const auto& [spelling, text] : given) {
     const Option* option = &option_named(spelling, kind);
-    Use use = check(*option, spelling, text);
+    Use use = checked_use(*option, spelling, text);
     if (option->stands_for != nullptr) {
       const auto [flag, value] = option->stands_for(use.value);
       option = &option_named(flag);
-      use = check(*option, spelling, std::string(value));
+      use = checked_use(*option, spelling, std::string(value));
     }
-    add(uses, *option, std::move(use));
+    add_use(uses, *option, std::move(use));
   }
   return uses;
 }
 
 /// Empty if the option was not given.
-std::string_view value_of(const Uses& uses, std::string_view name) {
+std::string_view given_value(const Uses& uses, std::string_view name) {
   const auto found = uses.find(&option_named(name));
   return found == uses.end() ? std::string_view() : found->second.front().value.text;
 }
 
 void add_compat_defaults(Uses& uses) {
   using enum CompatDefault::When;
-  const bool has_schema = !value_of(uses, "schema").empty();
-  const bool is_json = value_of(uses, "format") == "json";
+  const bool has_schema = !given_value(uses, "schema").empty();
+  const bool is_json = given_value(uses, "format") == "json";
   for (const Topic& topic : option_topics()) {
     for (const Option& option : topic.options) {
       const auto [value, when] = option.compat;
       if (value.empty() || (when == with_schema && !has_schema) || (when == for_json && !is_json)) continue;
-      uses.try_emplace(&option, std::vector{check(option, "--compat", std::string(value))});
+      uses.try_emplace(&option, std::vector{checked_use(option, "--compat", std::string(value))});
     }
   }
 }
 
-void apply(const Topic& topic, const Uses& uses, FlowSettings& settings) {
+void apply_topic(const Topic& topic, const Uses& uses, FlowSettings& settings) {
   for (const Option& option : topic.options) {
     const auto found = uses.find(&option);
     if (found == uses.end() || option.apply == nullptr) continue;
@@ -128,13 +129,6 @@ void apply(const Topic& topic, const Uses& uses, FlowSettings& settings) {
       if (topic.scope == OptionScope::reading) settings.reading_options.emplace_back(option.key(), use.text);
     }
   }
-}
-
-OptionScope scope_of(const Option& option) {
-  const auto holds_it = [&](const Topic& topic) {
-    return std::ranges::contains(topic.options, &option, [](const Option& each) { return &each; });
-  };
-  return std::ranges::find_if(option_topics(), holds_it)->scope;
 }
 
 /// The options as a command line would give them, but for one that asks to start over.
@@ -165,14 +159,15 @@ void check_together(const LoadSettings& settings) {
 }  // namespace
 
 std::span<const Topic> option_topics() {
-  static const std::vector<Topic> topics = [] {
-    std::vector<Topic> all = source_topics();
-    for (const auto more : {reader_topics, query_topics, sync_topics, stream_topics}) {
+  static const std::vector<Topic> table = [] {
+    using namespace freshet::topics;
+    std::vector<Topic> all;
+    for (const auto more : {source_topics, reader_topics, query_topics, sync_topics, stream_topics, catalog_topics}) {
       std::ranges::move(more(), std::back_inserter(all));
     }
     return all;
   }();
-  return topics;
+  return table;
 }
 
 std::vector<OptionScope> scopes_of(FlowKind kind) {
@@ -181,6 +176,13 @@ std::vector<OptionScope> scopes_of(FlowKind kind) {
   std::vector<OptionScope> scopes = {streaming, selection, reading, loading, feeding, watching, following, running};
   if (kind != FlowKind::load) scopes.insert(scopes.begin(), kind == FlowKind::join ? joining : aggregating);
   return scopes;
+}
+
+OptionScope scope_of(const Option& option) {
+  const auto holds_it = [&](const Topic& topic) {
+    return std::ranges::contains(topic.options, &option, [](const Option& each) { return &each; });
+  };
+  return std::ranges::find_if(option_topics(), holds_it)->scope;
 }
 
 const Option* find_option(std::string_view name, FlowKind kind) {
@@ -204,7 +206,7 @@ const Option& option_named(std::string_view name, FlowKind kind) {
 
 OptionValue checked_option(const std::string& name, const std::string& text, FlowKind kind) {
   const Option& option = option_named(name, kind);
-  const Use use = check(option, name, text);
+  const Use use = checked_use(option, name, text);
   FlowSettings scratch;
   if (option.apply != nullptr) naming(name, [&] { option.apply(scratch, use.value); });
   return use.value;
@@ -224,19 +226,29 @@ LoadSettings settings_from(const GivenOptions& given, const GivenOptions& stored
   return flow_settings_from(FlowKind::load, given, stored);
 }
 
+CatalogSettings catalog_settings_from(GivenOptions given) {
+  std::erase_if(given, [](const auto& option) { return !is_catalog_option(option.first); });
+  return settings_from(given).catalog;
+}
+
+bool is_catalog_option(std::string_view name) {
+  const Option* option = find_option(name, FlowKind::load);
+  return option != nullptr && (option->flag.starts_with("catalog") || option->flag == "location");
+}
+
 FlowSettings flow_settings_from(FlowKind kind, const GivenOptions& given, const GivenOptions& stored) {
-  Uses uses = gather(kind, given);
-  uses.merge(gather(kind, stored));
-  if (!value_of(uses, "compat").empty()) add_compat_defaults(uses);
+  Uses uses = gather_uses(kind, given);
+  uses.merge(gather_uses(kind, stored));
+  if (!given_value(uses, "compat").empty()) add_compat_defaults(uses);
 
   FlowSettings settings;
   settings.kind = kind;
-  settings.flags = flags_of(kind, given);
+  if (kind == FlowKind::sync) settings.flags = flags_of(kind, given);
   std::vector<OptionScope> scopes = scopes_of(kind);
   std::ranges::sort(scopes);
   for (const OptionScope scope : scopes) {
     for (const Topic& topic : option_topics()) {
-      if (topic.scope == scope) apply(topic, uses, settings);
+      if (topic.scope == scope) apply_topic(topic, uses, settings);
     }
   }
   if (settings.schema.schema && !settings.read.csv.header && settings.read.csv.column_names.empty()) {

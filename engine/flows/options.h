@@ -24,4 +24,8 @@ OptionValue checked_option(const std::string& name, const std::string& text, Flo
 /// Throws a usage error that names the option if it is unknown or refused, has a bad value, or disagrees with another.
 LoadSettings settings_from(const GivenOptions& given, const GivenOptions& stored = {});
 
+/// What the options say of Unity Catalog. The others are not looked at.
+CatalogSettings catalog_settings_from(GivenOptions given);
+bool is_catalog_option(std::string_view name);
+
 }  // namespace freshet

@@ -1,5 +1,5 @@
-
 #include "engine/base/formatted.h"
+#include "engine/base/text.h"
 #include "engine/flows/option_table.h"
 
 namespace freshet {
@@ -30,9 +30,7 @@ Each `load` goes by the options given to it. Those that choose and read files ar
 /// Each item as code, with commas between them.
 template <typename Items>
 std::string as_code(const Items& items) {
-  std::string out;
-  for (const auto& item : items) out += formatted("{}`{}`", out.empty() ? "" : ", ", item);
-  return out;
+  return comma_list(items, [](const auto& item) { return formatted("`{}`", item); });
 }
 
 std::string names_cell(const Option& option) {

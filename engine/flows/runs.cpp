@@ -11,6 +11,7 @@
 #include "engine/flows/metrics.h"
 #include "engine/flows/open_run.h"
 #include "engine/ingest/execute.h"
+#include "engine/flows/catalog/kept_table.h"
 
 namespace freshet {
 namespace {
@@ -20,8 +21,8 @@ using namespace std::chrono_literals;
 /// Publishes a following flow's state from a thread of its own, so that a long batch does not look like a dead process.
 class Pulse {
  public:
-  Pulse(const Run& run, const std::string& table)
-      : run_(run), storage_(open_storage(table)), ticker_(std::in_place, [this] {
+  Pulse(const Run& run, const FlowSettings& settings)
+      : run_(run), kind_(source_kind(settings)), storage_(open_storage(settings.table)), ticker_(std::in_place, [this] {
           publish(current());
           return Duration(1s);
         }) {}
@@ -45,8 +46,10 @@ class Pulse {
     return {.time_ms = published_.time_ms,
             .process = static_cast<uint64_t>(::getpid()),
             .root = run_.root(),
+            .kind = kind_,
             .discovery = std::move(state.discovery),
-            .backlog = state.backlog,
+            .backlog = state.backlog - state.right_backlog,
+.right_backlog = state.right_backlog,
             .behind_since_ms = state.behind_since_ms,
             .failure = std::move(state.failure),
             .retained_log_bytes = state.gauges.retained_log_bytes};
@@ -70,15 +73,17 @@ class Pulse {
   }
 
   const Run& run_;
+  SourceKind kind_;
   std::unique_ptr<Storage> storage_;
   Heartbeat published_;
   std::optional<Ticker> ticker_;
 };
 
-RunObserver observer_for(Alerts& alerts, const RunHooks& hooks) {
+RunObserver observer_for(Alerts& alerts, KeptTable& table, const RunHooks& hooks) {
   return {.committed =
               [&](const BatchReport& batch) {
-                alerts.committed(batch);
+table.note_commit();
+alerts.committed(batch);
                 hooks.committed(batch);
               },
           .held = [&](std::span<const Hold> holds) { alerts.held(holds); },
@@ -101,7 +106,7 @@ auto alerting(Alerts& alerts, bool is_retried, Work run) {
   }
 }
 
-void follow(Run& run, const LoadSettings& settings, Progress& progress, const RunObserver& observer) {
+void follow_source(Run& run, const FlowSettings& settings, Progress& progress, const RunObserver& observer) {
   std::optional<MetricsServer> metrics;
   if (!settings.watch.metrics_address.empty()) {
     metrics.emplace(settings.watch.metrics_address,
@@ -109,7 +114,7 @@ void follow(Run& run, const LoadSettings& settings, Progress& progress, const Ru
     progress.say(formatted("serving metrics at {}", metrics->url()));
   }
   const BackgroundUpkeep upkeep(settings, run.source_id(), progress);
-  Pulse pulse(run, settings.table);
+  Pulse pulse(run, settings);
   try {
     run.follow(observer);
   } catch (const std::exception& error) {
@@ -119,7 +124,7 @@ void follow(Run& run, const LoadSettings& settings, Progress& progress, const Ru
   pulse.end();
 }
 
-LoadSummary catch_up(Run& run, const LoadSettings& settings, Progress& progress, const RunObserver& observer) {
+LoadSummary catch_up_once(Run& run, const LoadSettings& settings, Progress& progress, const RunObserver& observer) {
   const bool had_table = run.table().exists();
   const LoadSummary summary = run.catch_up(observer);
   remove_heartbeat(run.table().storage(), run.source_id());  // That of a watch that failed is history now.
@@ -127,22 +132,27 @@ LoadSummary catch_up(Run& run, const LoadSettings& settings, Progress& progress,
   return summary;
 }
 
+LoadSummary run_located(const FlowSettings& settings, Progress& progress, const RunHooks& hooks,
+                        const RunObserver& observer) {
+  const std::unique_ptr<Run> run = open_run(settings, progress);
+  const boost::scope::scope_exit closing([&] { hooks.opened(nullptr); });
+  hooks.opened(run.get());
+  if (!settings.follows) return catch_up_once(*run, settings, progress, observer);
+  follow_source(*run, settings, progress, observer);
+  return {};
+}
+
 }  // namespace
 
 LoadSummary run_flow(const FlowSettings& settings, Progress& progress, const RunHooks& hooks) {
   Alerts alerts(settings, shown_source(settings), progress);
-  const RunObserver observer = observer_for(alerts, hooks);
   return alerting(alerts, hooks.is_retried, [&] {
     const auto start = std::chrono::steady_clock::now();
-    const std::unique_ptr<Run> run = open_run(settings, progress);
-    const boost::scope::scope_exit closing([&] { hooks.opened(nullptr); });
-    hooks.opened(run.get());
-    if (settings.follows) {
-      follow(*run, settings, progress, observer);
-      return LoadSummary();
-    }
-    LoadSummary summary = catch_up(*run, settings, progress, observer);
-    summary.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    KeptTable table(settings.table, settings.catalog, TableUse::make, progress);
+    LoadSummary summary = run_located(with_locations(settings, table.location(), progress), progress, hooks,
+                                      observer_for(alerts, table, hooks));
+    table.finish();
+    if (!settings.follows) summary.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     return summary;
   });
 }

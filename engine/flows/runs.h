@@ -1,6 +1,6 @@
 #pragma once
 
-// Flows as the user means them: with their upkeep, alerts, heartbeat and metrics.
+// Flows as the user means them: with their catalog, upkeep, alerts, heartbeat and metrics.
 
 #include <functional>
 

@@ -16,6 +16,8 @@
 #include "engine/io/paths.h"
 #include "engine/streaming/mark.h"
 #include "engine/streaming/table_backlog.h"
+#include "engine/flows/named_table.h"
+#include "engine/flows/file_census.h"
 
 namespace freshet {
 namespace {
@@ -23,20 +25,15 @@ namespace {
 constexpr uint64_t kTrendBatches = 20;
 /// Batches that read no record, such as cleaning's, may lie between those that count.
 constexpr size_t kNotesRead = 10 * kTrendBatches;
-/// A running watch that has missed this many heartbeats is stopped, stuck, or cannot write to the table.
-constexpr int kMostMissedBeats = 6;
 /// More files than this are found sooner by a listing.
 constexpr size_t kMostNamedPaths = 1000;
-
-Duration since(int64_t time_ms) { return std::chrono::milliseconds(std::max<int64_t>(now_ms() - time_ms, 0)); }
-bool is_stale(const Heartbeat& heartbeat) { return since(heartbeat.time_ms) > kMostMissedBeats * kHeartbeatInterval; }
 
 /// A run waits far longer for the lock than this holds it. Whoever may not write there goes by the heartbeat.
 bool is_running(Storage& storage, const SourceStatus& status) {
   try {
     return storage.is_locked(flow_lock(status.id));
   } catch (const Error&) {
-    return status.heartbeat && !status.heartbeat->ended && !is_stale(*status.heartbeat);
+    return status.heartbeat && !status.heartbeat->ended && !status.heartbeat->is_stale();
   }
 }
 
@@ -154,7 +151,9 @@ SourceStatus status_of(const DeltaTable& table, const KnownSource& source, const
   status.files_waiting = std::erase_if(status.held, [](const Hold& hold) { return hold.waiting; });
   if (source.kind == SourceKind::connector) add_retained_log(source, settings, query, status, progress);
   if (status.activity == Activity::watching) {
-    if (source.kind != SourceKind::connector) status.backlog = status.heartbeat->backlog;
+    const uint64_t files = left ? status.heartbeat->right_backlog : status.heartbeat->backlog;
+    // A table's commits are counted below, once there is a batch. Until then all its files are one snapshot.
+    if (source.kind != SourceKind::connector) status.backlog = source.kind == SourceKind::table ? std::min<uint64_t>(files, 1) : files;
     status.lag_ms = WatchState{.behind_since_ms = status.heartbeat->behind_since_ms}.lag_ms(now_ms());
   }
   if (!status.last_batch) return status;
@@ -175,36 +174,17 @@ SourceStatus status_of(const DeltaTable& table, const KnownSource& source, const
 /// With those of watches that have had nothing to commit yet.
 std::vector<KnownSource> all_sources(const DeltaTable& table) {
   std::vector<KnownSource> sources = sources_of(table);
-  for (const StoredFile& folder : table.storage().list(kLedgerFolder)) {
-    if (!folder.is_folder || std::ranges::contains(sources, folder.name, &KnownSource::id)) continue;
-    if (const auto heartbeat = read_heartbeat(table.storage(), folder.name)) {
-      const bool is_sync = heartbeat->discovery == "cdc" || heartbeat->discovery == "query";
-      const SourceKind other = heartbeat->discovery == "commits" ? SourceKind::table : SourceKind::files;
-      sources.push_back({.id = folder.name, .root = heartbeat->root, .kind = is_sync ? SourceKind::connector : other});
+  for (const std::string& id : uncommitted_flows(table.storage(), sources)) {
+    if (const auto heartbeat = read_heartbeat(table.storage(), id)) {
+      sources.push_back({.id = id, .root = heartbeat->root, .kind = heartbeat->kind});
     }
   }
   return sources;
 }
 
-std::string run_problem(const SourceStatus& status, bool needs_watch) {
-  const std::optional<Heartbeat>& beat = status.heartbeat;
-  constexpr std::array<std::string_view, 3> kRuns = {"watch", "sync", "stream"};
-  const std::string_view run = kRuns.at(std::to_underlying(status.kind));
-  if (!beat) return needs_watch ? formatted("no {} is running", run) : "";
-  const std::string age = format_duration(since(beat->time_ms));
-  if (beat->ended) return formatted("the {} failed {} ago: {}", run, age, beat->failure);
-  if (!beat->failure.empty()) return formatted("the {}'s batch is failing: {}", run, beat->failure);
-  if (status.activity == Activity::idle) return formatted("the {} was killed; it was last heard of {} ago", run, age);
-  if (!is_stale(*beat)) return "";
-  return formatted("the {} (process {}) has not been heard of for {}; it is stuck, or cannot write to the table", run,
-                   beat->process, age);
-}
-
 [[noreturn]] void fail_no_source(const LoadSettings& settings) {
-  const std::unique_ptr<Storage> storage = open_storage(settings.table);
+  const NamedTable must_exist(settings.table);
   const std::string place = printable(settings.table);
-  if (!DeltaTable(*storage).exists())
-    fail("there is no Delta table at {}: `freshet load SOURCE TABLE` makes one", place);
   if (settings.source_id.empty()) fail("Freshet has loaded no source into {}", place);
   fail("{} has no source '{}'; without --source-id all are shown", place, printable(settings.source_id));
 }
@@ -233,38 +213,6 @@ std::vector<std::string> print_status(const LoadSettings& settings, const Status
     for (const std::string& problem : problems) causes.push_back(formatted("source {}: {}", source.id, problem));
   }
   return causes;
-}
-
-std::vector<std::string> problems_of(const SourceStatus& status, const HealthLimits& limits) {
-  std::vector<std::string> problems;
-  if (std::string problem = run_problem(status, limits.needs_watch); !problem.empty()) problems.push_back(problem);
-  if (!status.obstacle.empty()) problems.push_back(status.obstacle);
-  if (status.held.size() > limits.max_held) {
-    problems.push_back(formatted("{} held back, first {}: {}", counted(status.held.size(), "file"),
-                                 printable(status.held.front().path), status.held.front().reason));
-  }
-  if (const std::chrono::milliseconds lag(status.lag_ms); limits.max_lag && lag > *limits.max_lag) {
-    problems.push_back(formatted("the lag is {}, which is past --max-lag", format_duration(lag)));
-  }
-  if (limits.max_idle && status.last_batch && since(status.last_batch->time_ms) > *limits.max_idle) {
-    problems.push_back(formatted("the last commit was {} ago, which is past --max-idle",
-                                 format_duration(since(status.last_batch->time_ms))));
-  }
-  if (const std::optional<int64_t>& bytes = status.gauges.retained_log_bytes; limits.max_retained) {
-    if (!bytes && !status.retained_log_doubt.empty()) {
-      problems.push_back("the retained log is unknown: " + status.retained_log_doubt);
-    } else if (bytes && std::cmp_greater(*bytes, *limits.max_retained)) {
-      problems.push_back(formatted("the retained log is {}, which is past --max-retained", format_bytes(*bytes)));
-    }
-  }
-  const auto check = [&](const std::optional<Limit>& limit, uint64_t count, std::string_view what) {
-    if (!limit || !limit->is_passed(count, status.recent.records())) return;
-    problems.push_back(formatted("{} of the last {} were {}, which is past --max-{}", format_count(count),
-                                 counted(status.recent.records(), "record"), what, what));
-  };
-  check(limits.max_bad, status.recent.bad_records, "bad");
-  check(limits.max_rescued, status.recent.rows_rescued, "rescued");
-  return problems;
 }
 
 }  // namespace freshet

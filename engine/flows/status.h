@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -61,6 +62,8 @@ struct SourceStatus {
   BatchTotals recent;
   BatchTotals earlier;
 };
+
+inline Duration time_since(int64_t time_ms) { return std::chrono::milliseconds(std::max<int64_t>(now_ms() - time_ms, 0)); }
 
 /// What a healthy source stays within.
 struct HealthLimits {

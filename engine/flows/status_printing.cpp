@@ -9,7 +9,7 @@ namespace {
 
 constexpr size_t kMostHeldShown = 5;
 
-std::string_view name_of(Activity activity) {
+std::string_view activity_name(Activity activity) {
   if (activity == Activity::watching) return "watching";
   return activity == Activity::busy ? "busy" : "idle";
 }
@@ -34,7 +34,7 @@ std::string commit_text(const BatchNote& note, SourceKind kind) {
                                ? formatted("{}, {}", counted(note.files, "file"), counted(note.rows, "row"))
                                : counted(note.fates.read, "row") + " read";
   return formatted("{} ({} ago): batch {}, {}{}", instant_text(note.time_ms * 1000),
-                   format_duration(std::chrono::milliseconds(std::max<int64_t>(now_ms() - note.time_ms, 0))),
+                   format_duration(time_since(note.time_ms)),
                    note.batch, what, fates_text(note.fates));
 }
 
@@ -83,7 +83,7 @@ JsonLine status_json(const SourceStatus& status, const std::vector<std::string>&
   JsonLine json;
   json.text("source", status.id)
       .path("root", status.root)
-      .text("run", name_of(status.activity))
+      .text("run", activity_name(status.activity))
       .text_or_null("discovery", watching ? status.heartbeat->discovery : "")
       .json("backlog", status.backlog ? std::to_string(*status.backlog) : "null")
       .json("lag_seconds",

@@ -7,8 +7,8 @@
 namespace freshet {
 namespace {
 
-constexpr std::string_view kKind = "freshet pipeline 1\n";
-constexpr std::string_view kFile = "flows";
+constexpr std::string_view kStatesKind = "freshet pipeline 1\n";
+constexpr std::string_view kStatesFile = "flows";
 
 }  // namespace
 
@@ -17,9 +17,9 @@ std::unique_ptr<Storage> open_pipeline_folder(const Pipeline& pipeline) {
 }
 
 std::vector<FlowState> read_flow_states(const Storage& folder) {
-  const std::string sealed = folder.read(kFile).value_or("");
+  const std::string sealed = folder.read(kStatesFile).value_or("");
   std::vector<FlowState> flows;
-  for (WireReader in(unseal(kKind, sealed).value_or("")); !in.done();) {
+  for (WireReader in(unseal(kStatesKind, sealed).value_or("")); !in.done();) {
     flows.push_back({.name = std::string(in.text()),
                      .source_id = std::string(in.text()),
                      .activity = static_cast<FlowActivity>(in.number()),
@@ -42,7 +42,7 @@ void write_flow_states(Storage& folder, const std::vector<FlowState>& flows) {
     out.number(flow.last_success_ms);
     out.number(flow.next_run_ms);
   }
-  folder.put(kFile, seal(kKind, out.view()));
+  folder.put(kStatesFile, seal(kStatesKind, out.view()));
 }
 
 }  // namespace freshet

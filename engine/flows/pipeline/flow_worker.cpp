@@ -20,13 +20,13 @@ constexpr Duration kLongestLookGap = std::chrono::seconds(2);
 
 }  // namespace
 
-FlowWorker::FlowWorker(const Pipeline& pipeline, const PipelineFlow& flow, const PipelineLog& log, Progress& front,
+FlowWorker::FlowWorker(const Pipeline& pipeline, const PipelineFlow& flow, const PipelineLog& log, Progress& progress,
                        FlowState before)
     : pipeline_(pipeline),
       flow_(flow),
       log_(log),
+ progress_(progress),
       state_{.name = flow.name, .source_id = std::move(before.source_id), .last_success_ms = before.last_success_ms} {
-  progress_.say = [this, &front](std::string_view line) { front.say(formatted("{}: {}", flow_.name, line)); };
   totals_.discovery = flow.kind;
 }
 
@@ -85,7 +85,7 @@ Exit FlowWorker::attempt() {
 }
 
 Exit FlowWorker::run() {
-  if (const Supply* supply = flow_.missing_supply()) {
+  if (const Supply* supply = flow_.missing_supply(progress_)) {
     progress_.say(formatted("nothing to do until {} has made {}", supply->flow, printable(supply->table)));
     return Exit::done;
   }
@@ -172,7 +172,7 @@ bool FlowWorker::await_schedule(Duration since_last_start) {
 bool FlowWorker::await_supplies() {
   Backoff backoff(kStopCheckInterval, kLongestLookGap);
   try {
-    for (const Supply* said = nullptr; const Supply* supply = flow_.missing_supply(); said = supply) {
+    for (const Supply* said = nullptr; const Supply* supply = flow_.missing_supply(progress_); said = supply) {
       if (supply != said) progress_.say(formatted("waiting for {} to make {}", supply->flow, printable(supply->table)));
       if (!pause(backoff.next(), FlowActivity::waiting)) break;
     }

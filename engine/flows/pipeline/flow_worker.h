@@ -11,18 +11,17 @@
 
 namespace freshet {
 
-/// Runs one flow of a pipeline, and keeps its failures to itself. One thread runs it, and any may ask or stop it.
+/// Runs one flow of a pipeline, and keeps its failures to itself. One thread runs it, and any may ask it.
 class FlowWorker {
  public:
   /// The arguments outlive it. `before` is what an earlier process published.
-  FlowWorker(const Pipeline& pipeline, const PipelineFlow& flow, const PipelineLog& log, Progress& front,
+  FlowWorker(const Pipeline& pipeline, const PipelineFlow& flow, const PipelineLog& log, Progress& progress,
              FlowState before);
 
-  /// Runs the flow by its schedule until `stop`. A scheduled run takes one of `turns`.
+  /// Runs the flow by its schedule until Progress::stop. A scheduled run takes one of `turns`.
   void keep_going(std::counting_semaphore<>& turns);
   /// One try, which says its failure. Returns the exit status that the flow's own command would have.
   Exit attempt();
-  void stop() { progress_.stop = true; }
 
   FlowState state() const;
   FlowMetrics metrics() const;
@@ -32,7 +31,7 @@ class FlowWorker {
   void note_opened(const Run* run);
   void note_committed(const BatchReport& batch);
   bool has_recovered() const;
-  /// Each returns false after `stop`.
+  /// Each returns false after Progress::stop.
   bool pause(Duration length, FlowActivity activity);
   bool await_schedule(Duration since_last_start);
   bool await_supplies();
@@ -41,7 +40,7 @@ class FlowWorker {
   const Pipeline& pipeline_;
   const PipelineFlow& flow_;
   const PipelineLog& log_;
-  Progress progress_;
+  Progress& progress_;
 
   mutable std::mutex mutex_;
   FlowState state_;

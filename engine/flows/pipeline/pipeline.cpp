@@ -12,9 +12,10 @@
 #include "engine/flows/open_run.h"
 #include "engine/flows/sql/script.h"
 #include "engine/io/file_input.h"
+#include "engine/flows/catalog/kept_table.h"
+#include "engine/base/environment.h"
 #include "engine/io/paths.h"
 #include "engine/streaming/table_feed.h"
-#include "engine/base/environment.h"
 
 namespace freshet {
 namespace {
@@ -55,24 +56,6 @@ void gather_entries(const TomlTable& table, const std::string& prefix, std::vect
   }
 }
 
-void add_option(const Entry& entry, FlowKind kind, GivenOptions& given) {
-  std::vector<std::string> values =
-      entry.table.has_list(entry.key) ? *entry.table.texts(entry.key) : std::vector{entry.table.spelling(entry.key)};
-  if (entry.is_pair) {
-    for (std::string& value : values) value.insert(0, entry.key + '=');
-  }
-  entry.table.blaming(entry.key, [&] {
-    const Option& option = option_named(entry.name, kind);
-    if (option.flag == "metrics") fail("one server has all flows' metrics: give it at the top of the file");
-    const size_t first = given.size();
-    for (const std::string& value : values) {
-      option.repeats || given.size() == first ? void(given.emplace_back(entry.name, value))
-                                              : void(given.back().second += ", " + value);
-    }
-    for (const auto& [name, value] : std::span(given).subspan(first)) checked_option(name, value, kind);
-  });
-}
-
 /// Replaces each `${NAME}` by that variable of the environment.
 std::string with_variables(std::string text) {
   for (size_t at = 0; (at = text.find("${", at)) != std::string::npos;) {
@@ -87,10 +70,38 @@ std::string with_variables(std::string text) {
   return text;
 }
 
+void add_option(const Entry& entry, FlowKind kind, GivenOptions& given) {
+  std::vector<std::string> values =
+      entry.table.has_list(entry.key) ? *entry.table.texts(entry.key) : std::vector{entry.table.spelling(entry.key)};
+  if (entry.is_pair) {
+    for (std::string& value : values) value.insert(0, entry.key + '=');
+  }
+  entry.table.blaming(entry.key, [&] {
+    const Option& option = option_named(entry.name, kind);
+    if (option.flag == "metrics") fail("one server has all flows' metrics: give it at the top of the file");
+    if (is_catalog_option(entry.name)) std::ranges::transform(values, values.begin(), with_variables);
+    const size_t first = given.size();
+    for (const std::string& value : values) {
+      option.repeats || given.size() == first ? void(given.emplace_back(entry.name, value))
+                                              : void(given.back().second += ", " + value);
+    }
+    for (const auto& [name, value] : std::span(given).subspan(first)) checked_option(name, value, kind);
+  });
+}
+
 /// What a busy flow takes, however little it is given.
 uint64_t least_memory(const FlowSettings& settings) {
   const bool is_plain = settings.kind == FlowKind::load && settings.stream.dedupe.empty();
   return is_plain ? 16'000'000 : 48'000'000;
+}
+
+/// Each place that a flow reads, with its `table_key`. Throws for one that is malformed.
+std::vector<std::pair<std::string, std::string>> keys_read(const FlowSettings& settings) {
+  std::vector<std::pair<std::string, std::string>> keys;
+  for (const std::string& read : places_read(settings)) {
+    keys.emplace_back(read, is_files_source(settings, read) ? canonical_location(read) : table_key(read, settings.catalog));
+  }
+  return keys;
 }
 
 class PipelineReader {
@@ -231,9 +242,9 @@ class PipelineReader {
     const std::string route = blaming_flow(table, flow, [&] {
       settings.stream.lookup.table = with_variables(settings.stream.lookup.table);
       check_settings(settings);
-      if (settings.kind != FlowKind::sync) std::ranges::for_each(places_read(settings), canonical_location);
+      if (settings.kind != FlowKind::sync) keys_read(settings);
       const std::string source = settings.source_id.empty() ? shown_source(settings) : settings.source_id;
-      return formatted("{}\n{}\n{}", canonical_location(settings.table), source, settings.sync.from);
+      return formatted("{}\n{}\n{}", table_key(settings.table, settings.catalog), source, settings.sync.from);
     });
     // Flows that never overlap may take turns, such as a frequent one and a nightly one with other options.
     const auto [other, is_new] = routes_.emplace(route, pipeline_.flows.size());
@@ -260,12 +271,12 @@ class PipelineReader {
   void find_supplies() {
     std::map<std::string, std::string> writers;
     for (const PipelineFlow& flow : pipeline_.flows) {
-      if (!flow.settings.table.empty()) writers.emplace(canonical_location(flow.settings.table), flow.name);
+      if (!flow.settings.table.empty()) writers.emplace(table_key(flow.settings.table, flow.settings.catalog), flow.name);
     }
     for (PipelineFlow& flow : pipeline_.flows) {
       if (flow.settings.kind == FlowKind::sync || !flow.sql.empty()) continue;
-      for (const std::string& read : places_read(flow.settings)) {
-        const auto writer = writers.find(canonical_location(read));
+      for (const auto& [read, key] : keys_read(flow.settings)) {
+        const auto writer = writers.find(key);
         if (writer != writers.end() && writer->second != flow.name) flow.supplies.push_back({read, writer->second});
       }
     }
@@ -319,8 +330,9 @@ class PipelineReader {
 
 }  // namespace
 
-const Supply* PipelineFlow::missing_supply() const {
-  const auto found = std::ranges::find_if_not(supplies, TableFeed::is_table, &Supply::table);
+const Supply* PipelineFlow::missing_supply(Progress& progress) const {
+  const auto found = std::ranges::find_if_not(supplies, [&](const Supply& supply) { 
+return find_table(supply.table, settings.catalog, progress).transform(TableFeed::is_table).value_or(false); });
   return found == supplies.end() ? nullptr : &*found;
 }
 

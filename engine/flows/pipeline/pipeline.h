@@ -7,6 +7,7 @@
 
 #include "engine/flows/flow_settings.h"
 #include "engine/flows/pipeline/schedule.h"
+#include "engine/base/progress.h"
 
 namespace freshet {
 
@@ -32,7 +33,7 @@ struct PipelineFlow {
   std::vector<Supply> supplies;
 
   /// The first supply that is no table yet, or null. Until it is one, it would be taken for a folder of files.
-  const Supply* missing_supply() const;
+  const Supply* missing_supply(Progress& progress) const;
 };
 
 /// What a pipeline file says. Its relative paths start at the file's folder, which the front makes the current one.

@@ -13,24 +13,25 @@
 #include "engine/ledger/flow_lock.h"
 #include "engine/streaming/table_feed.h"
 #include "engine/base/call_context.h"
+#include "engine/flows/catalog/kept_table.h"
+#include "engine/flows/pipeline/progress_group.h"
 
 namespace freshet {
 namespace {
 
 constexpr size_t kChecksAtOnce = 8;
 
-/// A pipeline's workers, with its lock. Passes Progress::stop on to them, and publishes their states.
+/// A pipeline's workers, with its lock. Publishes their states.
 class Crew {
  public:
-  Crew(const Pipeline& pipeline, const PipelineLog& log, Progress& progress) : progress_(progress) {
+  Crew(const Pipeline& pipeline, const PipelineLog& log, Progress& progress) : progress_(progress), group_(pipeline, progress) {
     take_folder(pipeline);
     const std::vector<FlowState> before = folder_ ? read_flow_states(*folder_) : std::vector<FlowState>();
     for (const PipelineFlow& flow : pipeline.flows) {
       const auto known = std::ranges::find(before, flow.name, &FlowState::name);
-      workers_.emplace_back(pipeline, flow, log, progress, known == before.end() ? FlowState() : *known);
+      workers_.emplace_back(pipeline, flow, log, group_[workers_.size()], known == before.end() ? FlowState() : *known);
     }
     ticker_.emplace([this] {
-      if (progress_.stop) std::ranges::for_each(workers_, &FlowWorker::stop);
       publish();
       return 2 * kStopCheckInterval;
     });
@@ -42,6 +43,7 @@ class Crew {
   }
 
   std::deque<FlowWorker>& workers() { return workers_; }
+  void stop() { group_.stop(); }
 
  private:
   /// The flows do without a state folder, so the pipeline does too.
@@ -68,6 +70,7 @@ class Crew {
   }
 
   Progress& progress_;
+  ProgressGroup group_;
   std::unique_ptr<Storage> folder_;
   std::unique_ptr<Lock> lock_;
   std::deque<FlowWorker> workers_;
@@ -83,25 +86,22 @@ struct Finding {
 /// Reaches the sources of a flow that cannot be opened before another has run.
 void check_other_sources(const PipelineFlow& flow, Progress& progress) {
   for (const std::string& read : places_read(flow.settings)) {
-    if (std::ranges::contains(flow.supplies, read, &Supply::table) || TableFeed::is_table(read)) continue;
+    if (std::ranges::contains(flow.supplies, read, &Supply::table)) continue;
+    const std::string location = is_files_source(flow.settings, read) ? read : locate_table(read, flow.settings.catalog, TableUse::read, progress);
+    if (TableFeed::is_table(location)) continue;
     FlowSettings plain;
-    plain.source = read;
+    plain.source = location;
+    plain.catalog = flow.settings.catalog;
     plain.table = flow.settings.table;
     plain.state = flow.settings.state;
     check_flow(plain, progress);
   }
 }
 
-Finding check(const PipelineFlow& flow, Progress& front) {
+Finding check_readiness(const PipelineFlow& flow, Progress& progress) {
   if (!flow.sql.empty()) return {true, "its statements are well formed"};
-  Progress progress;
-  progress.say = [&](std::string_view line) { front.say(formatted("{}: {}", flow.name, line)); };
-  const Ticker stopping([&] {
-    if (front.stop) progress.stop = true;
-    return kStopCheckInterval;
-  });
   try {
-    if (const Supply* supply = flow.missing_supply()) {
+    if (const Supply* supply = flow.missing_supply(progress)) {
       check_other_sources(flow, progress);
       return {true, formatted("it will read the table that {} is yet to make", supply->flow)};
     }
@@ -129,7 +129,7 @@ void run_pipeline(const Pipeline& pipeline, const PipelineLog& log, Progress& pr
   std::counting_semaphore<> turns(static_cast<ptrdiff_t>(pipeline.concurrency));
   std::vector<std::jthread> threads;
   threads.reserve(pipeline.flows.size());
-  const boost::scope::scope_exit ending([&] { std::ranges::for_each(crew.workers(), &FlowWorker::stop); });
+  const boost::scope::scope_exit ending([&] { crew.stop(); });
   for (FlowWorker& worker : crew.workers()) threads.emplace_back(in_this_context([&] { worker.keep_going(turns); }));
   sleep_unless_stopped(Duration::max(), progress.stop);
 }
@@ -147,8 +147,9 @@ Exit run_pipeline_once(const Pipeline& pipeline, const PipelineLog& log, Progres
 
 void check_pipeline(const Pipeline& pipeline, const PipelineLog& log, Progress& progress) {
   std::vector<Finding> findings(pipeline.flows.size());
+  ProgressGroup group(pipeline, progress);
   for_each_in_flight(findings.size(), kChecksAtOnce,
-                     [&](size_t index) { findings[index] = check(pipeline.flows[index], progress); });
+                     [&](size_t index) { findings[index] = check_readiness(pipeline.flows[index], group[index]); });
   TextTable out({{"flow"}, {"kind"}, {"schedule"}, {"memory", true}, {"ready"}}, log.printer);
   std::string failed;
   for (size_t index = 0; index < findings.size(); ++index) {

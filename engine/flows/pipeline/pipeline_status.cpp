@@ -6,6 +6,7 @@
 #include "engine/flows/pipeline/flow_states.h"
 #include "engine/flows/pipeline/pipeline.h"
 #include "engine/io/paths.h"
+#include "engine/flows/catalog/kept_table.h"
 
 namespace freshet {
 namespace {
@@ -32,8 +33,10 @@ void add_sources(FlowStatus& status, StatusQuery query, Progress& progress) {
   // A join has two sources, and statements may have any number.
   const bool has_one = status.flow.sql.empty() && settings.kind != FlowKind::join;
   try {
+    const std::optional<std::string> location = find_table(settings.table, settings.catalog, progress);
+    if (!location) return;
     status.sources = find_statuses(
-        {.table = settings.table, .source_id = has_one ? status.state.source_id : "", .state = settings.state}, query,
+        {.table = *location, .source_id = has_one ? status.state.source_id : "", .state = settings.state}, query,
         progress);
   } catch (const Error& error) {
     status.problems.emplace_back(error.what());

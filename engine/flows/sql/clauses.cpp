@@ -2,6 +2,7 @@
 
 #include "engine/base/text.h"
 #include "engine/flows/option_table.h"
+#include "engine/flows/catalog/full_name.h"
 
 namespace freshet::sql {
 namespace {
@@ -55,20 +56,28 @@ std::optional<std::string> catalog_name(const Syntax& table) {
   return fold_case(dotted(table));
 }
 
-std::string table_location(const Syntax& table, const Catalog& catalog) {
-  const std::optional<std::string> name = catalog_name(table);
-  if (!name) return location_of(table.children.back());
-  const auto known = catalog.find(*name);
-  if (known != catalog.end()) return known->second;
-  fail_at(table.offset,
-          "there is no catalog to look this name up in: give the table's folder, as delta.`path/to/table`");
+bool is_unity_name(const Syntax& table, const Catalog& catalog) {
+  return table.children.size() == 3 && !catalog_url(catalog.unity).empty();
 }
 
-std::vector<std::string> path_of(const Syntax& path) {
-  std::vector<std::string> parts;
-  parts.reserve(path.children.size());
-  for (const Syntax& part : path.children) parts.push_back(part.text);
-  return parts;
+std::string folder_of(const Syntax& string, const Catalog& catalog) {
+  const std::string location = location_of(string);
+  return parse_full_name(location) && !catalog_url(catalog.unity).empty() ? "./" + location : location;
+}
+
+std::string given_table(const Syntax& table, const Catalog& catalog) {
+  const std::optional<std::string> name = catalog_name(table);
+  const Syntax& last = table.children.back();
+  if (!name) return table.children.size() == 1 ? location_of(last) : folder_of(last, catalog);
+  if (is_unity_name(table, catalog)) {
+    const std::string quoted = formatted("`{}`.`{}`.`{}`", table.children[0].text, table.children[1].text, last.text);
+    if (parse_full_name(quoted)) return formatted("{}{}", kCatalogScheme, quoted);
+    fail_at(table.offset, "no part of a name in the catalog holds a period, a space, a slash or a backtick");
+  }
+  if (const auto known = catalog.declared.find(*name); known != catalog.declared.end()) return known->second;
+  fail_at(table.offset, "{}, or give the table's folder, as delta.`path/to/table`",
+          catalog_url(catalog.unity).empty() ? "there is no catalog to look this name up in: give --catalog URL"
+                                             : "a name in the catalog has three parts: write catalog.schema.table");
 }
 
 uint64_t count_of(const Syntax& number, uint64_t least) {
@@ -103,6 +112,7 @@ OptionValue LoadOptions::add(const Setting& setting) {
     const std::string key = equals_ignoring_case(setting.key, "headers") ? "header" : setting.key;
     const std::string_view flag = option_named(key).flag;
     if (flag == "on-alert") fail("on-alert runs a command, so only the command line may give it");
+    if (is_catalog_option(key)) fail("{} is for the command line, which says where a token may go", flag);
     // Files' columns are always merged, which loses nothing that `false` would keep.
     if (equals_ignoring_case(key, "mergeSchema")) return parse_value(ValueKind::boolean, setting.value);
     OptionValue value = checked_option(key, setting.value);

@@ -12,13 +12,14 @@ namespace freshet::sql {
 
 /// The location in a string. Refuses one with a password or a signature in it.
 std::string location_of(const Syntax& string);
-/// The location of a "table" node.
-std::string table_location(const Syntax& table, const Catalog& catalog);
-/// A "table" node's key in the catalog, if it is a name rather than a location.
+/// The same, but such that it cannot be taken for a name in Unity Catalog.
+std::string folder_of(const Syntax& string, const Catalog& catalog);
+/// A "table" node as `locate_table` takes it: a location, or a name in Unity Catalog.
+std::string given_table(const Syntax& table, const Catalog& catalog);
+/// A "table" node's key in Catalog::declared, if it is a name rather than a location.
 std::optional<std::string> catalog_name(const Syntax& table);
+bool is_unity_name(const Syntax& table, const Catalog& catalog);
 
-/// The parts of a "path" node.
-std::vector<std::string> path_of(const Syntax& path);
 /// A number that must be whole, and at least `least`.
 uint64_t count_of(const Syntax& number, uint64_t least);
 /// Refuses a second child with one of these tags.

@@ -9,6 +9,8 @@
 #include "engine/ingest/execute.h"
 #include "engine/ingest/table_rules.h"
 #include "engine/schema/names.h"
+#include "engine/flows/catalog/kept_table.h"
+#include "engine/flows/open_run.h"
 
 namespace freshet::sql {
 namespace {
@@ -27,7 +29,8 @@ class CopyInto {
   CopyInto(const Syntax& statement, const Catalog& catalog, const Session& session)
       : statement_(statement),
         session_(session),
-        table_(table_location(*statement.find("table"), catalog)),
+        table_(given_table(*statement.find("table"), catalog)),
+ unity_(catalog.unity),
         select_(statement.find("select")),
         positions_(statement.find("positions")),
         options_(statement, session) {
@@ -46,7 +49,7 @@ class CopyInto {
     const bool validates = statement_.find("VALIDATE") != nullptr;
     Preview result;
     session_.showing_progress([&] {
-      result = validates ? dry_run(asked, kPreviewRows, session_.progress)
+      result = validates ? preview_load({asked}, kPreviewRows, session_.progress)
                          : Preview{run_flow({asked}, session_.progress, session_.hooks)};
     });
     if (session_.progress.stop && result.summary.batches == 0) throw Stopped();
@@ -131,7 +134,7 @@ class CopyInto {
   }
 
   std::vector<std::string> positional_columns() const {
-    const std::unique_ptr<Storage> storage = open_storage(table_);
+    const std::unique_ptr<Storage> storage = open_storage(locate_table(table_, unity_, TableUse::make, session_.progress));
     const DeltaTable table(*storage);
     const RowRules rules = row_rules({}, table, table.schema());
     std::vector<std::string> names;
@@ -161,9 +164,7 @@ class CopyInto {
     LoadOptions options = options_;
     const bool names_fields = !names.empty() && selects_all(select_);
     if (names_fields) {
-      std::string list;
-      for (const std::string& name : names) list += (list.empty() ? "" : ", ") + path_text({name});
-      options.imply("columnNames", std::move(list));
+      options.imply("columnNames", comma_list(names, [](const std::string& name) { return path_text({name}); }));
     }
     LoadSettings result = options.settings(select_, names);
     result.table = table_;
@@ -193,6 +194,7 @@ class CopyInto {
   const Syntax& statement_;
   const Session& session_;
   std::string table_;
+  CatalogSettings unity_;
   const Syntax* select_;
   const Syntax* positions_;
   LoadOptions options_;

@@ -32,6 +32,12 @@ Step prepare(const Syntax& statement, Catalog& catalog, const Session& session) 
   return select_rows(statement, catalog, session);
 }
 
+Catalog catalog_of(const Session& session) {
+  Catalog catalog{catalog_settings_from(session.options)};
+  if (!catalog.unity.location.empty()) fail(Exit::usage, "statements take no `location`: write LOCATION in CREATE TABLE");
+  return catalog;
+}
+
 std::vector<Syntax> statements_of(std::string_view script) {
   if (const auto checked = simdutf::validate_utf8_with_errors(script.data(), script.size()); checked.is_err()) {
     fail_at(checked.count, "this byte is not UTF-8");
@@ -44,13 +50,13 @@ std::vector<Syntax> statements_of(std::string_view script) {
 }  // namespace
 
 void check_script(std::string_view script, const Session& session) {
-  Catalog catalog;
+  Catalog catalog = catalog_of(session);
   for (const Syntax& statement : statements_of(script)) prepare(statement, catalog, session);
 }
 
 Exit run_script(std::string_view script, const Session& session) {
   const std::vector<Syntax> statements = statements_of(script);
-  Catalog catalog;
+  Catalog catalog = catalog_of(session);
   std::vector<Step> steps;
   steps.reserve(statements.size());
   for (const Syntax& statement : statements) steps.push_back(prepare(statement, catalog, session));

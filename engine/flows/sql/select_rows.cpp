@@ -13,6 +13,7 @@
 #include "engine/flows/sql/file_states.h"
 #include "engine/ingest/execute.h"
 #include "engine/ingest/projection.h"
+#include "engine/flows/catalog/kept_table.h"
 
 namespace freshet::sql {
 namespace {
@@ -154,10 +155,12 @@ class Selector {
 Step select_rows(const Syntax& statement, const Catalog& catalog, const Session& session) {
   const Syntax* states = statement.find("states");
   const Syntax* table = (states != nullptr ? *states : statement).find("table");
-  LoadSettings settings = settings_from(session.options);
-  if (table != nullptr) settings.table = table_location(*table, catalog);
+  LoadSettings given = settings_from(session.options);
+  if (table != nullptr) given.table = given_table(*table, catalog);
 
   return [=, &statement, &session] {
+    LoadSettings settings = given;
+    settings.table = locate_table(given.table, given.catalog, TableUse::read, session.progress);
     std::optional<NamedTable> named;
     if (table != nullptr && states == nullptr) named.emplace(settings.table);
     const Type input = named ? named->table.schema() : states != nullptr ? file_states_type() : Type::structure({});

@@ -5,6 +5,7 @@
 
 namespace freshet::sql {
 namespace {
+namespace productions {
 
 using namespace grammar;
 
@@ -155,17 +156,18 @@ bool statement(Cursor& cursor) {
       refused(
           "USE;SET;GRANT;CREATE SCHEMA;CREATE CATALOG;CREATE VOLUME;CREATE VIEW;CREATE TEMPORARY;CREATE MATERIALIZED;"
           "CREATE OR REFRESH MATERIALIZED",
-          "there is no catalog and no session");
+          "there is no session, and a catalog's schemas and grants are managed with its own tools");
   return run(cursor, others | rule(copy_into) | rule(create_table) | rule(streaming_table) | rule(query) |
                          node("alter", "ALTER TABLE"_w >> kTable >> rule(alteration)));
 }
 
 bool script(Cursor& cursor) { return run(cursor, *(unlisted(";") | (rule(statement) >> (";"_w | kEnd)))); }
 
+}  // namespace productions
 }  // namespace
 
-std::vector<Syntax> parse_script(std::string_view text) { return Scanner::parse(text, script); }
+std::vector<Syntax> parse_script(std::string_view text) { return Scanner::parse(text, productions::script); }
 
-Syntax parse_expectation(std::string_view text) { return std::move(Scanner::parse(text, expectation).front()); }
+Syntax parse_expectation(std::string_view text) { return std::move(Scanner::parse(text, productions::expectation).front()); }
 
 }  // namespace freshet::sql

@@ -12,8 +12,13 @@ namespace freshet::sql {
 /// A statement that has been checked, and is ready to run. Its session outlives it.
 using Step = std::function<Exit()>;
 
-/// The tables that a script has named with `CREATE TABLE name … LOCATION`, by their folded names.
-using Catalog = std::map<std::string, std::string>;
+/// Where a script's names are looked up.
+struct Catalog {
+  /// Unity Catalog, which has the names of three parts if there is one.
+  CatalogSettings unity;
+  /// The other tables that the script has named with `CREATE TABLE name … LOCATION`, by their folded names.
+  std::map<std::string, std::string> declared;
+};
 
 // Each takes a node from `parse_script`, and throws a PlacedError for what cannot be honoured.
 Step copy_into(const Syntax& statement, const Catalog& catalog, const Session& session);

@@ -10,6 +10,7 @@
 #include "engine/flows/sql/table_change.h"
 #include "engine/flows/summary.h"
 #include "engine/schema/names.h"
+#include "engine/flows/catalog/kept_table.h"
 
 namespace freshet::sql {
 namespace {
@@ -53,15 +54,15 @@ void add_checks(TableChange& change, const Syntax& parent) {
 
 /// What both CREATE statements say of their table.
 struct Definition {
-  Definition(const Syntax& given, Catalog& catalog) : statement(given) {
+  Definition(const Syntax& given, Catalog& catalog) : statement(given), unity(catalog.unity) {
     refuse_repeats(statement, {"USING", "PARTITIONED BY", "COMMENT", "TBLPROPERTIES", "LOCATION"});
     const Syntax& table = *statement.find("table");
     if (const Syntax* clause = statement.find("LOCATION")) {
       const std::optional<std::string> name = catalog_name(table);
       if (!name) fail_at(clause->offset, "the table is given by its location already");
-      catalog[*name] = location_of(clause->children.front());
+      (is_unity_name(table, catalog) ? unity.location : catalog.declared[*name]) = folder_of(clause->children.front(), catalog);
     }
-    location = table_location(table, catalog);
+    place = given_table(table, catalog);
     const Syntax* format = statement.find("USING");
     if (format != nullptr && !equals_ignoring_case(format->children.front().text, "delta")) {
       fail_at(format->children.front().offset, "only USING DELTA is supported");
@@ -131,7 +132,7 @@ struct Definition {
   }
 
   /// Whether the statement goes on, when its table exists.
-  bool allows_existing() const {
+  bool allows_existing(const std::string& location) const {
     if (statement.find("OR REFRESH") != nullptr) return true;
     if (statement.find("IF NOT EXISTS") != nullptr) return false;
     fail("there is a table at {} already; write {} to go on with it", printable(location),
@@ -139,7 +140,10 @@ struct Definition {
   }
 
   const Syntax& statement;
-  std::string location;
+  /// With the LOCATION, if the name is in it.
+  CatalogSettings unity;
+  /// As `given_table` has it.
+  std::string place;
   std::vector<const Syntax*> columns;
   std::vector<std::string> partitions;
   std::map<std::string, std::optional<std::string>> properties;
@@ -176,21 +180,26 @@ Step create_table(const Syntax& statement, Catalog& catalog, const Session& sess
     fail_at(expectation->offset, "EXPECT is for streaming tables; use CHECK");
   return [definition, &session] {
     bool exists = false;
-    change_table(definition.location, session.progress, [&](TableChange& change) {
+    KeptTable table(definition.place, definition.unity, TableUse::make, session.progress);
+    change_table(table.location(), session.progress, [&](TableChange& change) {
       exists = change.table().exists();
-      exists ? void(definition.allows_existing()) : definition.create(change);
+      exists ? void(definition.allows_existing(table.location())) : definition.create(change);
     });
-    session.progress.say(formatted("{} {}", exists ? "Kept" : "Created", definition.location));
+    table.finish();
+    session.progress.say(formatted("{} {}", exists ? "Kept" : "Created", table.location()));
     return Exit::done;
   };
 }
 
 Step alter_table(const Syntax& statement, const Catalog& catalog, const Session& session) {
-  return [location = table_location(statement.children.front(), catalog), &statement, &session] {
+  return [place = given_table(statement.children.front(), catalog), unity = catalog.unity, &statement, &session] {
+    KeptTable table(place, unity, TableUse::change, session.progress);
+    const std::string& location = table.location();
     change_table(location, session.progress, [&](TableChange& change) {
       if (!change.table().exists()) fail("there is no Delta table at {} to alter", printable(location));
       alter(change, statement.children.back());
     });
+    table.finish();
     session.progress.say(formatted("Altered {}", location));
     return Exit::done;
   };
@@ -205,23 +214,26 @@ Step streaming_table(const Syntax& statement, Catalog& catalog, const Session& s
   LoadOptions options(statement, session);
   for (const Setting& setting : settings_in(&statement)) options.add(setting);
   LoadSettings settings = options.settings(statement.find("select"));
-  settings.table = definition.location;
+  settings.table = definition.place;
+  settings.catalog = definition.unity;
   if (!definition.partitions.empty()) settings.partition_by = definition.partitions;
   settings.statement.properties = definition.properties;
   settings.statement.comment = definition.comment;
 
   return [definition, settings, &session] {
     bool goes_on = true;
-    const std::unique_ptr<Storage> storage = open_storage(definition.location);
+    KeptTable table(definition.place, definition.unity, TableUse::make, session.progress);
+    const std::unique_ptr<Storage> storage = open_storage(table.location());
     if (!definition.columns.empty() || DeltaTable(*storage).exists()) {
-      change_table(definition.location, session.progress, [&](TableChange& change) {
+      change_table(table.location(), session.progress, [&](TableChange& change) {
         if (!change.table().exists()) return definition.create(change);
-        goes_on = definition.allows_existing();
+        goes_on = definition.allows_existing(table.location());
         if (goes_on) definition.refresh(change);
       });
     }
+    table.finish();
     if (!goes_on) {
-      session.progress.say(formatted("Kept {}", definition.location));
+      session.progress.say(formatted("Kept {}", table.location()));
       return Exit::done;
     }
     LoadSummary summary;

@@ -1,16 +1,12 @@
 // The options of `sync`.
 
-#include "engine/base/error.h"
-#include "engine/flows/flow_settings.h"
+#include "engine/flows/topics/topics.h"
 
-namespace freshet {
+namespace freshet::topics {
 namespace {
 
-using enum ValueKind;
-using S = FlowSettings&;
-using V = const OptionValue&;
 
-std::vector<Option> source_options() {
+std::vector<Option> connector_options() {
   return {
       {.flag = "from",
        .value = "NAME",
@@ -118,9 +114,9 @@ std::vector<Option> change_options() {
 }  // namespace
 
 std::vector<Topic> sync_topics() {
-  return {{"Databases and applications", OptionScope::connecting, source_options()},
+  return {{"Databases and applications", OptionScope::connecting, connector_options()},
           {"Passwords", OptionScope::syncing, secret_options()},
           {"Changes", OptionScope::syncing, change_options()}};
 }
 
-}  // namespace freshet
+}  // namespace freshet::topics

@@ -2,17 +2,13 @@
 
 #include <algorithm>
 
-#include "engine/base/error.h"
-#include "engine/flows/flow_settings.h"
+#include "engine/flows/topics/topics.h"
 #include "engine/formats/text/encoding.h"
 
-namespace freshet {
+namespace freshet::topics {
 namespace {
 
-using enum ValueKind;
 using enum CompatDefault::When;
-using S = FlowSettings&;
-using V = const OptionValue&;
 
 constexpr std::string_view kMetadataFields =
     "file_path,file_name,file_size,file_modification_time,file_block_start,file_block_length";
@@ -456,4 +452,4 @@ std::vector<Topic> reader_topics() {
           {"Parquet, ORC, Avro and text", OptionScope::reading, typed_options()}};
 }
 
-}  // namespace freshet
+}  // namespace freshet::topics

@@ -7,16 +7,13 @@
 #include "engine/base/text.h"
 #include "engine/expr/expression_grammar.h"
 #include "engine/expr/scanner.h"
-#include "engine/flows/flow_settings.h"
+#include "engine/flows/topics/topics.h"
 #include "engine/streaming/aggregates.h"
 #include "engine/streaming/table_feed.h"
 
-namespace freshet {
+namespace freshet::topics {
 namespace {
 
-using enum ValueKind;
-using S = FlowSettings&;
-using V = const OptionValue&;
 
 /// Far past any use, and short enough that no sum of times overflows.
 constexpr Duration kLongest = std::chrono::years(100);
@@ -101,10 +98,7 @@ std::pair<Duration, Duration> parse_bounds(std::string_view bounds) {
 void add_right_option(S s, V v) {
   JoinSettings& join = s.stream.join;
   const Option& option = option_named(join.right_options.emplace_back(split_option(v.text)).first);
-  const auto holds_it = [&](const Topic& topic) {
-    return topic.scope <= OptionScope::selection && std::ranges::contains(topic.options, option.key(), &Option::key);
-  };
-  if (std::ranges::none_of(option_topics(), holds_it)) fail("{} is not about choosing or reading files", option.key());
+  if (scope_of(option) > OptionScope::selection) fail("{} is not about choosing or reading files", option.key());
 }
 
 std::vector<Option> event_options() {
@@ -257,4 +251,4 @@ std::vector<Topic> stream_topics() {
           {"Joins", OptionScope::joining, join_options()}};
 }
 
-}  // namespace freshet
+}  // namespace freshet::topics

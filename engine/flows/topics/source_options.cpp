@@ -1,15 +1,11 @@
 // The options that say which files load, when, and with what.
 
-#include "engine/base/error.h"
-#include "engine/flows/flow_settings.h"
+#include "engine/flows/topics/topics.h"
 #include "engine/flows/metrics.h"
 
-namespace freshet {
+namespace freshet::topics {
 namespace {
 
-using enum ValueKind;
-using S = FlowSettings&;
-using V = const OptionValue&;
 using Meaning = std::pair<std::string_view, std::string_view>;
 
 constexpr uint64_t kMostThreads = 1024;
@@ -321,4 +317,4 @@ std::vector<Topic> source_topics() {
           {"Resources", OptionScope::running, resource_options()}};
 }
 
-}  // namespace freshet
+}  // namespace freshet::topics

@@ -1,14 +1,12 @@
 // The options that clauses of SQL statements stand for. Files remember them, so `reload` reads them the same way.
 
-#include "engine/flows/flow_settings.h"
+#include "engine/flows/topics/topics.h"
 #include "engine/flows/sql/clauses.h"
 #include "engine/flows/sql/statement_grammar.h"
 
-namespace freshet {
+namespace freshet::topics {
 
 std::vector<Topic> query_topics() {
-  using S = FlowSettings&;
-  using V = const OptionValue&;
   std::vector<Option> options = {
       {.names = {"selectList"},
        .value = "EXPRESSIONS",
@@ -38,4 +36,4 @@ std::vector<Topic> query_topics() {
   return {{"Queries", OptionScope::reading, std::move(options)}};
 }
 
-}  // namespace freshet
+}  // namespace freshet::topics

@@ -1,0 +1,141 @@
+#include "engine/flows/catalog/lookup.h"
+
+#include <algorithm>
+
+#include "engine/base/text.h"
+#include "engine/flows/catalog/entry.h"
+#include "engine/io/paths.h"
+#include "engine/ledger/ledger.h"
+#include "engine/ledger/wire.h"
+#include "engine/streaming/table_feed.h"
+
+namespace freshet {
+namespace unity {
+namespace {
+
+constexpr std::string_view kPlaceKind = "freshet catalog place 1\n";
+
+std::unique_ptr<Storage> open_places() { return open_storage(state_folder({}) + "/catalog"); }
+
+std::string place_file(const FullName& name, const CatalogSettings& settings) {
+  return formatted("{:016x}", checksum(catalog_url(settings) + ' ' + fold_case(name.text())));
+}
+
+std::string recalled_location(const FullName& name, const CatalogSettings& settings) {
+  try {
+    const std::string sealed = open_places()->read(place_file(name, settings)).value_or("");
+    return std::string(unseal(kPlaceKind, sealed).value_or(""));
+  } catch (const Error&) {
+    return "";
+  }
+}
+
+/// Databricks keeps names in lower case, but the open-source server as they were given, and it matches them so.
+bool respell(std::string& name, const Json& items) {
+  const auto name_of_item = [](const Json& item) { return text_at(item, "name"); };
+  const auto found = std::ranges::find_if(items, [&](const Json& item) { return fold_case(name_of_item(item)) == name; });
+  if (found != items.end()) name = name_of_item(*found);
+  return found != items.end();
+}
+
+class Lookup {
+ public:
+  Lookup(FullName name, const CatalogSettings& settings, Progress& progress)
+      : name_(std::move(name)), settings_(settings), client_(settings, progress) {}
+
+  std::optional<CatalogPlace> place(TableUse use) {
+    const bool writes = use != TableUse::read;
+    std::optional<Json> entry = client_.find_table(name_);
+    if (!entry) {
+      find_spelling();
+      if (const std::optional<Json> spare = find_spare(client_, name_)) {
+        return CatalogPlace{name_, delta_location(*spare, name_, writes), false};
+      }
+      // Another run may have replaced the entry meanwhile.
+      entry = client_.find_table(name_);
+    }
+    if (entry) return CatalogPlace{name_, delta_location(*entry, name_, writes), true};
+
+    const bool is_told = use == TableUse::make && !settings_.location.empty();
+    const std::string begun = is_told ? "" : recalled_location(name_, settings_);
+    if (!begun.empty() && (TableFeed::is_table(begun) || (!writes && TableFeed::is_begun(begun)))) {
+      return CatalogPlace{name_, begun, false};
+    }
+    if (use != TableUse::make) return std::nullopt;
+    return CatalogPlace{name_, is_told ? canonical_location(settings_.location) : location_below_root(), false};
+  }
+
+ private:
+  std::optional<Json> find_schema() const { return client_.find("schemas/" + in_url(name_.catalog + '.' + name_.schema)); }
+
+  void find_spelling() {
+    schema_ = find_schema();
+    if (!schema_ && respell(name_.catalog, client_.list("catalogs", "catalogs")) &&
+        respell(name_.schema, client_.list("schemas?catalog_name=" + in_url(name_.catalog), "schemas"))) {
+      schema_ = find_schema();
+    }
+    if (!schema_) {
+      fail("the catalog has no schema {}.{} for {}: create it there first", name_.catalog, name_.schema, name_.table);
+    }
+    siblings_ = client_.list(formatted("tables?catalog_name={}&schema_name={}&omit_columns=true&omit_properties=true",
+                                       in_url(name_.catalog), in_url(name_.schema)),
+                             "tables");
+    if (respell(name_.table, siblings_)) return;
+    if (std::string spare = spare_name(name_).table; respell(spare, siblings_)) {
+      name_.table = spare.substr(0, spare.size() - spare_name({}).table.size());
+    }
+  }
+
+  /// Beside `__unitystorage`, in which the catalog keeps its managed tables, and no other table may lie.
+  std::string location_below_root() const {
+    std::string root = text_at(*schema_, "storage_root");
+    if (root.empty()) root = text_at(client_.find("catalogs/" + in_url(name_.catalog)).value_or(Json()), "storage_root");
+    if (root.empty()) {
+      fail(Exit::usage, "{} is new, and neither its schema nor its catalog has a storage root: give --location DIR, or "
+           "LOCATION in SQL", name_.text());
+    }
+    const std::string location =
+        join_path(uri_location(root), fold_case(formatted("{}/{}/{}", name_.catalog, name_.schema, name_.table)));
+    for (const Json& sibling : siblings_) {
+      const std::string other = text_at(sibling, "name");
+      if (other == name_.table || other == spare_name(name_).table) continue;
+      std::string uri = text_at(sibling, "storage_location");
+      if (uri.ends_with('/')) uri.pop_back();
+      if (uri != location && uri != location_uri(location)) continue;
+      fail("{} is new, but the table {} lies in {}, where it would go: give --location DIR", name_.text(),
+           printable(other), printable(location));
+    }
+    return location;
+  }
+
+  FullName name_;
+  const CatalogSettings& settings_;
+  Client client_;
+  std::optional<Json> schema_;
+  Json siblings_;
+};
+
+}  // namespace
+}  // namespace unity
+
+std::optional<CatalogPlace> look_up(const FullName& name, const CatalogSettings& settings, TableUse use,
+                                    Progress& progress) {
+  std::optional<CatalogPlace> place = unity::Lookup(name, settings, progress).place(use);
+  if (use == TableUse::make && !settings.location.empty() && canonical_location(settings.location) != place->location) {
+    fail(Exit::usage, "the catalog has {} in {}, and not in {}: leave the location out, or name another table",
+         name.text(), printable(place->location), printable(canonical_location(settings.location)));
+  }
+  return place;
+}
+
+void remember_place(const CatalogPlace& place, const CatalogSettings& settings) {
+  try {
+    const std::unique_ptr<Storage> places = unity::open_places();
+    const std::string file = unity::place_file(place.name, settings);
+    if (!place.is_registered) return places->put(file, seal(unity::kPlaceKind, place.location));
+    if (places->stat(file)) places->remove(file);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the same command finds the same place without it.
+  }
+}
+
+}  // namespace freshet
