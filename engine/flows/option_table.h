@@ -87,6 +87,8 @@ struct Topic {
 /// Every option, in the order of the reference page.
 std::span<const Topic> option_topics();
 
+OptionScope scope_of(const Option& option);
+
 /// The option of this kind of flow that has this flag or name, in any letter case and with `_` for `-`; or null.
 const Option* find_option(std::string_view name, FlowKind kind);
 /// The same, but throws a usage error that suggests the nearest.
