@@ -1,16 +1,15 @@
 #include "api/call.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <ranges>
 
+#include "cli/cloud_commands.h"
 #include "engine/base/text.h"
 #include "engine/flows/option_table.h"
 
 namespace freshet {
 namespace {
-
-/// They need a process to themselves.
-constexpr auto kFlagsOfTheProgram = std::to_array<std::string_view>({"--profile", "--trace"});
 
 bool is_positional(const Parameter& parameter) { return !parameter.name.starts_with('-'); }
 
@@ -74,11 +73,13 @@ bool is_switched_on(const Keyword& keyword) {
 
 void add_keyword(const Command& command, const Keyword& keyword, Arguments& arguments) {
   auto [name, values] = keyword;
+  if (name == kStorageOptions && parameter_named(command, "--endpoint") != nullptr) {
+    return add_values(arguments, name, values);
+  }
   const std::string flag = flag_for(command, name);
   const Parameter* parameter = parameter_named(command, flag);
   const Option* option = option_of_any_flow(flag == "-o" ? name : flag);
   if (parameter == nullptr && (option == nullptr || !takes_options(command))) refuse_keyword(command, name);
-  if (std::ranges::contains(kFlagsOfTheProgram, flag)) fail(Exit::usage, "{} is only for the command line", flag);
   if (values.empty()) return;
 
   // The option table judges its own flags, which help lists under a topic. Each of them may be repeated.
@@ -126,6 +127,13 @@ const Command& command_named(std::string_view name) {
   const auto found = std::ranges::find(root->subcommands, name, &Command::name);
   if (found == root->subcommands.end() || !found->run) fail(Exit::usage, "there is no command '{}'", excerpt(name));
   return *found;
+}
+
+bool needs_own_process(const Invocation& invocation) {
+  const std::string& name = invocation.command->name;
+  std::error_code ignored;
+  return name == "bench" || name == "compare" || name == "run" ||
+         (name == "status" && std::filesystem::is_regular_file(invocation.arguments.text("TABLE"), ignored));
 }
 
 std::vector<std::string> words_of(const Invocation& invocation) {

@@ -1,8 +1,10 @@
 #include "api/task.h"
 
+#include <unistd.h>
+
 #include <utility>
 
-#include "api/signal_shelter.h"
+#include "api/running_tasks.h"
 #include "engine/base/text.h"
 #include "engine/ingest/run.h"
 
@@ -14,7 +16,7 @@ constexpr auto kStopCheck = std::chrono::milliseconds(50);
 
 }  // namespace
 
-Task::Task(Work work) {
+Task::Task(Work work) : process_(::getpid()) {
   front_.progress.say = [this](std::string_view line) {
     tell([&] { news_.messages.push_back(printable(line)); }, line.size());
   };
@@ -26,19 +28,25 @@ Task::Task(Work work) {
       has_opened_ = true;
     });
   };
-  thread_ = std::jthread([this, work = std::move(work)] { run(work); });
+  auto running = std::make_unique<RunningTask>(front_.progress.stop);
+  thread_ = std::jthread([this, work = std::move(work), running = std::move(running)]() mutable {
+    block_write_signals();
+    run(work);
+    running.reset();
+    tell([&] { news_.has_ended = true; });
+  });
 }
 
 Task::~Task() { stop(); }
 
+bool Task::is_inherited() const { return process_ != ::getpid(); }
+
 void Task::run(const Work& work) {
   try {
-    const SignalShelter shelter;
     status_ = work(front_);
   } catch (const std::exception& cause) {
     failure_.emplace(shown_error(cause));
   }
-  tell([&] { news_.has_ended = true; });
 }
 
 void Task::tell(const std::function<void()>& change, size_t bytes) {
@@ -72,6 +80,10 @@ bool Task::has_opened() const {
 WatchState Task::state() const {
   const std::scoped_lock lock(mutex_);
   return run_ != nullptr ? run_->state() : last_state_;
+}
+
+Task::Work work_of(Invocation invocation) {
+  return [asked = std::move(invocation)](Front& front) { return asked.command->run(asked.arguments, front); };
 }
 
 std::string full_message(const ShownError& error) {

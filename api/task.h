@@ -28,6 +28,10 @@ class Task {
   /// Asks the work to finish or drop the batch in hand.
   void stop() { front_.progress.stop = true; }
 
+  /// Whether this process is a fork of the one that started it. Then it has no thread, and must be neither used nor
+  /// destroyed.
+  bool is_inherited() const;
+
   struct News {
     std::vector<std::string> messages;
     /// Whole lines.
@@ -51,6 +55,7 @@ class Task {
   void run(const Work& work);
   void tell(const std::function<void()>& change, size_t bytes = 0);
 
+  int process_;
   Front front_;
   mutable std::mutex mutex_;
   std::condition_variable changed_;
@@ -64,6 +69,8 @@ class Task {
   WatchState last_state_;
   std::jthread thread_;
 };
+
+Task::Work work_of(Invocation invocation);
 
 /// A failure's message with the lines that follow it.
 std::string full_message(const ShownError& error);

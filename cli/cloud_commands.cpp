@@ -116,6 +116,18 @@ Command notifications_command() {
                            .run = run_notifications_teardown}}};
 }
 
+CloudSettings cloud_settings_of(const Arguments& arguments, const Front& front) {
+  CloudSettings settings{.endpoints = arguments.all("--endpoint"), .stop = &front.progress.stop};
+  settings.timeout = arguments.duration("--request-timeout").value_or(settings.timeout);
+  if (settings.timeout < std::chrono::seconds(1)) fail(Exit::usage, "--request-timeout must be at least 1s");
+  for (const std::string& variable : arguments.all(kStorageOptions)) {
+    const size_t equals = variable.find('=');
+    if (equals == std::string::npos) fail(Exit::usage, "{} takes NAME=VALUE", kStorageOptions);
+    settings.variables[variable.substr(0, equals)] = variable.substr(equals + 1);
+  }
+  return settings;
+}
+
 Command with_cloud_flags(Command command) {
   for (Command& subcommand : command.subcommands) subcommand = with_cloud_flags(std::move(subcommand));
   if (!command.run) return command;
@@ -132,10 +144,7 @@ Command with_cloud_flags(Command command) {
                                 .help = "How long a request may stall before it is made again. Default: 20s.",
                                 .topic = kTopic});
   command.run = [run = std::move(command.run)](const Arguments& arguments, Front& front) {
-    CloudSettings settings{.endpoints = arguments.all("--endpoint"), .stop = &front.progress.stop};
-    settings.timeout = arguments.duration("--request-timeout").value_or(settings.timeout);
-    if (settings.timeout < std::chrono::seconds(1)) fail(Exit::usage, "--request-timeout must be at least 1s");
-    const CloudScope scope(std::move(settings));
+    const CloudScope scope(cloud_settings_of(arguments, front));
     return run(arguments, front);
   };
   return command;

@@ -27,14 +27,14 @@ void log_message(const std::string& line, const char* level) {
   nb::module_::import_("logging").attr("getLogger")("freshet").attr(level)("%s", nb::str(line.data(), line.size()));
 }
 
-std::string run_released(const Task::Work& work) {
+std::string run_released(const Task::Work& work, const char* level) {
   auto task = std::make_unique<Task>(work);
   std::string output;
   try {
     for (Task::News news; !news.has_ended;) {
       without_gil([&] { news = task->news(kSignalCheck); });
       output += news.output;
-      for (const std::string& message : news.messages) log_message(message);
+      for (const std::string& message : news.messages) log_message(message, level);
       if (PyErr_CheckSignals() != 0) throw nb::python_error();
     }
   } catch (const nb::python_error&) {

@@ -16,13 +16,15 @@ namespace freshet {
 
 /// Runs `work` on a thread of its own, and waits without the GIL. What it says goes to `logging`. Ctrl-C sets its
 /// Progress::stop, and is raised once it has returned. `work` must not touch Python's objects. Returns what it printed.
-std::string run_released(const Task::Work& work);
+std::string run_released(const Task::Work& work, const char* level = "info");
 
 /// Calls `work` on this thread without the GIL. It must not throw.
 void without_gil(const std::function<void()>& work);
 
 /// Gives a line to the logger `freshet`.
 void log_message(const std::string& line, const char* level = "info");
+
+inline nanobind::bytes python_bytes(std::string_view text) { return nanobind::bytes(text.data(), text.size()); }
 
 /// Bytes of a path or an option, which need not be UTF-8: as os.fsencode gives them.
 std::string bytes_of(nanobind::handle value);
@@ -31,5 +33,6 @@ std::vector<std::string> places_of(nanobind::handle places);
 std::vector<Keyword> keywords_of(nanobind::handle options);
 
 void bind_calls(nanobind::module_& module);
+void bind_reading(nanobind::module_& module);
 
 }  // namespace freshet

@@ -22,4 +22,5 @@ NB_MODULE(_native, module) {
   nb::register_exception_translator(freshet::translate_error);
   module.attr("version") = FRESHET_VERSION;
   freshet::bind_calls(module);
+  freshet::bind_reading(module);
 }

@@ -32,6 +32,8 @@ def _texts(name: str, value: Option) -> list[str]:
     match value:
         case None:
             return []
+        case Mapping() if name == "storage_options":
+            return [f"{variable.upper()}={_text(name, text)}" for variable, text in value.items()]
         case Mapping():
             return [f"`{column.replace('`', '``')}` {kind}" for column, kind in value.items()]
         case Sequence() | Set() if not isinstance(value, str | bytes):

@@ -20,7 +20,7 @@ class SchemaChangeError(Error):
 
 
 class FilesHeldError(Error):
-    """`read` gave the rows of all other files, but could not read some."""
+    """`read` could not read some files."""
 
     exit_status = 4
 

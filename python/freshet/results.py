@@ -59,6 +59,34 @@ class Summary(Record):
         seconds: float
 
 
+class Batch(Summary):
+    """One commit of a flow that follows its source."""
+
+    if TYPE_CHECKING:
+        batch: int
+        time: str
+        backlog: int
+
+
+class WatchState(Summary):
+    """The sums of a flow's batches, and where it stands. `failure` is set while it retries."""
+
+    if TYPE_CHECKING:
+        discovery: str
+        backlog: int
+        lag_ms: int
+        failures: int
+        failure: str | None
+
+
+class ReadSummary(Summary):
+    """What a stream met. `bad` has the first 1,000 bad records, and `held` the files that did not give all theirs."""
+
+    if TYPE_CHECKING:
+        bad: list[Record]
+        held: list[Record]
+
+
 def records[Kind: Record](output: bytes, kind: type[Kind]) -> list[Kind]:
     """A record for each line of JSON."""
     return [kind(json.loads(line)) for line in output.splitlines()]

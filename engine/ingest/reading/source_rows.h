@@ -12,9 +12,9 @@
 #include <vector>
 
 #include "engine/ingest/execute.h"
+#include "engine/ingest/load.h"
 #include "engine/ingest/reading/file_list.h"
 #include "engine/ingest/reading/row_outlet.h"
-#include "engine/ingest/load.h"
 
 namespace freshet {
 
@@ -47,6 +47,9 @@ class SourceRows {
   SourceRows(const SourceRows&) = delete;
 
   const Type& type() const { return type_; }
+
+  /// The files that are known to give no rows before any reading.
+  const std::vector<Hold>& known_holds() const { return whole_ ? whole_->report.holds : list_.holds; }
 
   /// Gives all rows, by path and then by their place in the file, and says what became of the rest. `take` is called by
   /// one thread at a time. Any number of readings may run at once. Throws if the settings' limits are passed.
