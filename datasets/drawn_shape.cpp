@@ -4,7 +4,6 @@
 #include "datasets/drawn_shape.h"
 
 #include <algorithm>
-#include <format>
 
 #include "datasets/dice.h"
 #include "datasets/words.h"
@@ -13,18 +12,17 @@
 namespace freshet {
 namespace {
 
-using enum ColumnKind;
-
-constexpr auto kScalarKinds =
-    std::to_array({integer, number, real, boolean, timestamp, date, uuid, code, choice, text});
 constexpr auto kColumnCounts = std::to_array({4, 8, 12, 16, 24, 32, 48, 80, 150});
 constexpr auto kGapShares = std::to_array({0.0, 0.0, 0.0, 0.0, 0.01, 0.1, 0.3, 0.6, 0.9});
-constexpr int kMaxDepth = 4;
+constexpr int kMaxDrawnDepth = 4;
 constexpr uint64_t kWordRanks = 1 << 14;
 /// No row has this number, nor do the sizes of files use it.
 constexpr uint64_t kShapeStream = UINT64_MAX - 1;
 
 class ShapeDrawer {
+  using enum ColumnKind;
+  static constexpr std::array kScalarKinds = {integer, number, real, boolean, timestamp, date, uuid, code, choice, text};
+
  public:
   explicit ShapeDrawer(const DatasetSpec& spec)
       : dice_(spec.seed, kShapeStream), is_json_(spec.format == DatasetFormat::json) {
@@ -75,7 +73,7 @@ class ShapeDrawer {
 
   ColumnSpec column(std::string name, int depth) {
     ColumnSpec drawn = {.name = std::move(name), .skew = small(0, 3)};
-    if (depth == kMaxDepth || !dice_.hits(nesting_)) {
+    if (depth == kMaxDrawnDepth || !dice_.hits(nesting_)) {
       drawn.kind = pick(kinds_);
       draw_values(drawn);
     } else if (one_in(2)) {

@@ -89,7 +89,7 @@ void growing_buffers(benchmark::State& state, const Allocator& allocator) {
   count_bytes(state, buffers.size() * kLastBytes);
 }
 
-[[maybe_unused]] const bool kRegistered = [] {
+[[maybe_unused]] const bool kAllocatorRegistered = [] {
   for (const Allocator& allocator : {Allocator{"mimalloc", std::malloc, std::realloc, std::free, true},
                                      Allocator{"system", system_malloc, system_realloc, system_free, false}}) {
     for (const auto& [name, kernel] : {std::pair("small_blocks", &small_blocks),

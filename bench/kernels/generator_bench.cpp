@@ -18,7 +18,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr uint64_t kFiles = 20'000;
+constexpr uint64_t kGeneratedFiles = 20'000;
 
 /// Times `write`, but not the check and the removal of what it wrote.
 template <typename Write>
@@ -30,28 +30,28 @@ void time_writing(benchmark::State& state, Write write) {
       state.PauseTiming();
       const auto is_data = [](const fs::directory_entry& entry) { return entry.path().extension() == ".json"; };
       expect(state, "the count of files",
-             std::ranges::count_if(fs::recursive_directory_iterator(folder.path()), is_data), kFiles);
+             std::ranges::count_if(fs::recursive_directory_iterator(folder.path()), is_data), kGeneratedFiles);
     }
     if (!state.skipped()) state.ResumeTiming();
   }
-  count_items(state, kFiles);
+  count_items(state, kGeneratedFiles);
 }
 
 void write_by_gen(benchmark::State& state, const char* dataset) {
-  const DatasetSpec spec = read_spec(dataset, {.files = kFiles});
+  const DatasetSpec spec = read_spec(dataset, {.files = kGeneratedFiles});
   Progress progress;
   time_writing(state, [&](const std::string& root) { generate(spec, root, available_threads(), progress); });
 }
 
 void write_bare(benchmark::State& state, const char* dataset) {
-  const DatasetSpec spec = read_spec(dataset, {.files = kFiles});
+  const DatasetSpec spec = read_spec(dataset, {.files = kGeneratedFiles});
   const std::string bytes(spec.bytes, 'x');
   const uint64_t run = spec.tree.files_per_folder;
   std::vector<std::string> names;
-  names.reserve(kFiles);
-  for (uint64_t file = 0; file < kFiles; ++file) names.push_back(fs::path(spec.tree.path(file)).filename());
+  names.reserve(kGeneratedFiles);
+  for (uint64_t file = 0; file < kGeneratedFiles; ++file) names.push_back(fs::path(spec.tree.path(file)).filename());
   time_writing(state, [&](const std::string& root) {
-    for_each_index(kFiles / run, available_threads(), [&](size_t index) {
+    for_each_index(kGeneratedFiles / run, available_threads(), [&](size_t index) {
       const fs::path path = (fs::path(root) / spec.tree.path(index * run)).parent_path();
       fs::create_directories(path);
       const Descriptor folder(::open(path.c_str(), O_PATH | O_CLOEXEC));
@@ -64,7 +64,7 @@ void write_bare(benchmark::State& state, const char* dataset) {
   });
 }
 
-[[maybe_unused]] const bool kRegistered = [] {
+[[maybe_unused]] const bool kGeneratorRegistered = [] {
   for (const char* dataset : {"tiny-json", "empty"}) {
     const std::string name = std::string("gen/") + dataset;
     benchmark::RegisterBenchmark(name + "/freshet", write_by_gen, dataset)->UseRealTime();

@@ -12,14 +12,14 @@
 namespace freshet {
 namespace {
 
-constexpr uint64_t kFiles = 100'000;
+constexpr uint64_t kLedgerFiles = 100'000;
 constexpr uint64_t kFilesInFolder = 1000;
 constexpr uint64_t kLookups = 10'000;
 
 std::vector<FileRecord> file_records() {
-  const Tree tree = {TreeShape::dated, kFiles, kFilesInFolder, ".json"};
+  const Tree tree = {TreeShape::dated, kLedgerFiles, kFilesInFolder, ".json"};
   std::vector<FileRecord> records;
-  for (uint64_t file = 0; file < kFiles; ++file) {
+  for (uint64_t file = 0; file < kLedgerFiles; ++file) {
     Dice dice(1, file);
     const uint64_t bytes = 500 + dice.below(1000);
     const auto time = static_cast<int64_t>(1'800'000'000'000'000'000 + file * 1'000'000 + dice.below(1'000'000));
@@ -55,8 +55,8 @@ void encode_manifest(benchmark::State& state) {
   const std::vector<FileRecord> records = file_records();
   RunWriter run;
   while (state.KeepRunning()) run = encode_run(records, 1);
-  expect(state, "the count of records", run.records(), kFiles);
-  count_items(state, kFiles);
+  expect(state, "the count of records", run.records(), kLedgerFiles);
+  count_items(state, kLedgerFiles);
 }
 
 void decode_manifest(benchmark::State& state) {
@@ -70,19 +70,19 @@ void decode_manifest(benchmark::State& state) {
       same += stored_record(reader.key(), reader.value()).version() == records.at(file).version ? 1 : 0;
     }
   }
-  expect(state, "the count of equal records", same, kFiles);
-  count_items(state, kFiles);
+  expect(state, "the count of equal records", same, kLedgerFiles);
+  count_items(state, kLedgerFiles);
 }
 
 void look_up(benchmark::State& state) {
   const LoadedLedger loaded;
   Ledger::Reader reader(loaded.ledger);
-  Dice dice(1, kFiles);
+  Dice dice(1, kLedgerFiles);
   uint64_t found = 0;
   while (state.KeepRunning()) {
     found = 0;
     for (uint64_t lookup = 0; lookup < kLookups; ++lookup) {
-      const FileRecord& wanted = loaded.records[dice.below(kFiles)];
+      const FileRecord& wanted = loaded.records[dice.below(kLedgerFiles)];
       const std::optional<FileRecord> record = reader.find(wanted.path);
       found += record && record->version == wanted.version ? 1 : 0;
     }
@@ -97,7 +97,7 @@ void merge(benchmark::State& state) {
   uint64_t unchanged = 0;
   while (state.KeepRunning()) {
     unchanged = 0;
-    for (uint64_t first = 0; first < kFiles; first += kFilesInFolder) {
+    for (uint64_t first = 0; first < kLedgerFiles; first += kFilesInFolder) {
       const FileRecord* listed = &loaded.records[first];
       const std::string_view folder = std::string_view(listed->path).substr(0, listed->path.rfind('/'));
       reader.scan(folder, "", [&](const StoredRecord& stored) {
@@ -106,8 +106,8 @@ void merge(benchmark::State& state) {
       });
     }
   }
-  expect(state, "the count of unchanged files", unchanged, kFiles);
-  count_items(state, kFiles);
+  expect(state, "the count of unchanged files", unchanged, kLedgerFiles);
+  count_items(state, kLedgerFiles);
 }
 
 BENCHMARK(encode_manifest)->Name("ledger/encode_manifest");

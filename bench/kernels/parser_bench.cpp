@@ -37,7 +37,7 @@ void parse(benchmark::State& state, const char* dataset) {
   count_bytes(state, file.text.size());
 }
 
-[[maybe_unused]] const bool kRegistered = [] {
+[[maybe_unused]] const bool kParserRegistered = [] {
   for (const char* dataset : {"large-json", "floats-json", "text-json", "columns-json", "sparse-json", "nested-json",
                               "indented-json", "large-csv", "floats-csv", "text-csv", "columns-csv", "quoted-csv"}) {
     benchmark::RegisterBenchmark(std::string("parse/") + dataset, parse, dataset);

@@ -32,7 +32,7 @@ void scan(benchmark::State& state, const std::string& dataset, int64_t target) {
   count_bytes(state, file.text.size());
 }
 
-[[maybe_unused]] const bool kRegistered = [] {
+[[maybe_unused]] const bool kScannerRegistered = [] {
   for (const std::string dataset : {"large-csv", "quoted-csv"}) {
     for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
       benchmark::RegisterBenchmark("scan/" + dataset + '/' + hwy::TargetName(target), scan, dataset, target);

@@ -72,7 +72,7 @@ void read_general(benchmark::State& state, const Values& values) {
            [&](auto text, Scalar& out) { return reader.convert(text, Origin::field, {values.kind}, {}, out); });
 }
 
-[[maybe_unused]] const bool kRegistered = [] {
+[[maybe_unused]] const bool kValuesRegistered = [] {
   using enum ColumnKind;
   const std::vector<Values> all = {
       {"integers", {.kind = integer, .min = -1000, .max = 1'000'000'000, .skew = 6}, Kind::int64},
