@@ -16,14 +16,12 @@
 namespace freshet {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-using Seconds = std::chrono::duration<double>;
 
-constexpr Duration kPatience = std::chrono::minutes(5);
-constexpr Seconds kMonth = std::chrono::days(30);
+constexpr Duration kBucketPatience = std::chrono::minutes(5);
+constexpr FractionalSeconds kMonth = std::chrono::days(30);
 
-struct Keys {
-  explicit Keys(const BenchCase& work) : seconds(work.toml.integer("seconds", 1, 3600).value_or(10)) {
+struct BucketWatchKeys {
+  explicit BucketWatchKeys(const BenchCase& work) : seconds(work.toml.integer("seconds", 1, 3600).value_or(10)) {
     std::ignore = BucketServer::delay_ms(work);
   }
   uint64_t seconds;
@@ -34,7 +32,7 @@ class BucketWatch {
   BucketWatch(const BenchCase& work, BenchContext& context, const std::string& mode)
       : context_(context),
         rate_(work.rate),
-        arrivals_(std::min(work.rate * Keys(work).seconds, context.settings.scaled(work.rate * Keys(work).seconds))),
+        arrivals_(std::min(work.rate * BucketWatchKeys(work).seconds, context.settings.scaled(work.rate * BucketWatchKeys(work).seconds))),
         by_queue_(mode == "sqs"),
         server_(work, context,
                 {std::to_string(context.settings.scaled(work.known_files)), std::to_string(rate_),
@@ -49,15 +47,15 @@ class BucketWatch {
     next_batch();
     const RequestCounts one_listing = server_.take_counts();
     const double cpu_before = watch_.cpu_seconds();
-    const Clock::time_point start = Clock::now();
+    const BenchClock::time_point start = BenchClock::now();
     server_.start_arrivals();
     Waits waits;
     for (uint64_t loaded = 0; loaded < arrivals_;) {
       for (const uint64_t until = loaded + next_batch(); loaded < until; ++loaded) {
-        waits.add(Clock::now() - start - Duration(std::chrono::seconds(loaded)) / rate_);
+        waits.add(BenchClock::now() - start - Duration(std::chrono::seconds(loaded)) / rate_);
       }
     }
-    const Seconds took = Clock::now() - start;
+    const FractionalSeconds took = BenchClock::now() - start;
     const double cpu = (watch_.cpu_seconds() - cpu_before) / took.count();
     const RequestCounts counts = server_.take_counts();
     const ProcessResult ended = watch_.end();
@@ -77,13 +75,13 @@ class BucketWatch {
  private:
   /// The files that it loaded.
   uint64_t next_batch() {
-    const std::optional<std::string> line = watch_.next_line(kPatience);
-    if (!line) fail("the watch committed nothing for {}", format_duration(kPatience));
+    const std::optional<std::string> line = watch_.next_line(kBucketPatience);
+    if (!line) fail("the watch committed nothing for {}", format_duration(kBucketPatience));
     return read_load_report(*line).files_loaded;
   }
 
   /// At this pace, for the source alone. A queue is also paid for each message that is sent, and has its backfills.
-  double monthly_cost(const RequestCounts& counts, const RequestCounts& one_listing, Seconds took) const {
+  double monthly_cost(const RequestCounts& counts, const RequestCounts& one_listing, FractionalSeconds took) const {
     double cost = counts.cost() * (kMonth / took);
     if (!by_queue_) return cost;
     const double requests = counts.to_queue * (kMonth / took) + static_cast<double>(rate_) * kMonth.count();
@@ -100,7 +98,7 @@ class BucketWatch {
   RunningProcess watch_;
 };
 
-Contest prepare(const BenchCase& work, BenchContext& context) {
+Contest prepare_bucket_watch(const BenchCase& work, BenchContext& context) {
   Contest contest = {{.has_figures = true}};
   contest.result.parameters = {{"known_files", std::to_string(context.settings.scaled(work.known_files))},
                                {"rate", std::to_string(work.rate)},
@@ -118,8 +116,8 @@ Contest prepare(const BenchCase& work, BenchContext& context) {
 
 Method bucket_discovery_method() {
   return {.keys = {"known_files", "rate", "seconds", BucketServer::kDelayKey},
-          .check = [](const BenchCase& work) { std::ignore = Keys(work); },
-          .prepare = prepare,
+          .check = [](const BenchCase& work) { std::ignore = BucketWatchKeys(work); },
+          .prepare = prepare_bucket_watch,
           .has_dataset = false};
 }
 

@@ -51,7 +51,7 @@ class BucketLoad {
   BucketServer server_;
 };
 
-Contest prepare(const BenchCase& work, BenchContext& context) {
+Contest prepare_bucket_load(const BenchCase& work, BenchContext& context) {
   const auto load = std::make_shared<BucketLoad>(work, context);
   const DatasetManifest& manifest = load->dataset().manifest;
   Contest contest = {{.parameters = load->parameters()}};
@@ -71,7 +71,7 @@ Contest prepare(const BenchCase& work, BenchContext& context) {
 Method bucket_load_method() {
   return {.keys = {"bytes", "file_bytes", "columns", "tree", "flags", BucketServer::kDelayKey},
           .check = [](const BenchCase& work) { std::ignore = std::pair(LoadKeys(work), BucketServer::delay_ms(work)); },
-          .prepare = prepare};
+          .prepare = prepare_bucket_load};
 }
 
 }  // namespace freshet

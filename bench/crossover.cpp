@@ -26,7 +26,7 @@ struct Standing {
   bool is_won() const { return lead >= 1 && (cost >= 1 || lateness >= 1); }
 };
 
-uint64_t parameter(const CaseResult& result, std::string_view name, uint64_t otherwise) {
+uint64_t whole_parameter(const CaseResult& result, std::string_view name, uint64_t otherwise) {
   const std::optional<double> number = result.number(std::string(name));
   return number && *number >= 0 && *number < 0x1p63 ? static_cast<uint64_t>(*number) : otherwise;
 }
@@ -109,12 +109,12 @@ std::vector<Crossover> find_crossovers(const BenchResults& results) {
   for (const CaseResult& result : results.cases) {
     const Series* listing = result.find("listing");
     if (result.measure != "discovery" || listing == nullptr) continue;
-    const uint64_t target_ms = parameter(result, kTargetParameter, kDefaultTargetMs);
+    const uint64_t target_ms = whole_parameter(result, kTargetParameter, kDefaultTargetMs);
     for (const Series& series : result.series) {
       const std::optional<Standing> standing = standing_of(*listing, series, target_ms);
       if (&series == listing || !standing) continue;
-      standings[{result.family, parameter(result, "rate", 0), target_ms, series.system}].emplace(
-          parameter(result, "known_files", 0), *standing);
+      standings[{result.family, whole_parameter(result, "rate", 0), target_ms, series.system}].emplace(
+          whole_parameter(result, "known_files", 0), *standing);
     }
   }
   std::vector<Crossover> crossovers;

@@ -83,8 +83,8 @@ Contest prepare_discovery(const BenchCase& work, BenchContext& context) {
 double writer_rate(const BenchCase& work, BenchContext& context) {
   const Workspace folder(context.settings.folder);
   const uint64_t files = std::clamp<uint64_t>(context.settings.scaled(kFilesToPaceWriter), 100, kFilesToPaceWriter);
-  std::optional<std::chrono::steady_clock::time_point> first;
-  std::chrono::duration<double> time(0);
+  std::optional<BenchClock::time_point> first;
+  FractionalSeconds time(0);
   const auto arrive = [&](const Arrival& arrival) {
     first = first.value_or(arrival.scheduled);
     time = arrival.appeared - *first;

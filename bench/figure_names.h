@@ -45,6 +45,11 @@ inline constexpr std::string_view kIndexedRescan = "nothing new, with the index"
 inline constexpr std::string_view kSmallBatch = "small batch, whole process";
 inline constexpr std::string_view kSmallBatchFollowing = "small batch, following";
 
+/// Of a load on Spark: CPU time in microseconds a file, and the second over the first.
+inline constexpr std::string_view kDriverCpu = "driver's CPU, a file";
+inline constexpr std::string_view kWorkerCpu = "workers' CPU, a file";
+inline constexpr std::string_view kWorkersFed = "workers that a driver feeds";
+
 /// Of a kernel: nanoseconds an iteration, and bytes or items a second.
 inline constexpr std::string_view kKernelTime = "time";
 inline constexpr std::string_view kKernelRate = "rate";

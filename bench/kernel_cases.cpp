@@ -71,7 +71,7 @@ BenchSample run_kernel(const BenchContext& context, const std::string& name) {
 
 std::string filter_of(const BenchCase& work) { return work.toml.text("filter").value_or("."); }
 
-Contest prepare(const BenchCase& work, BenchContext& context) {
+Contest prepare_kernels(const BenchCase& work, BenchContext& context) {
   const Printed names = run_kernels(context, {"--benchmark_list_tests", "--benchmark_filter=" + filter_of(work)});
   if (!names.process.failure.empty()) fail("{}", names.process.failure);
   Contest contest = {.result = {.has_figures = true}};
@@ -90,7 +90,7 @@ Contest prepare(const BenchCase& work, BenchContext& context) {
   return contest;
 }
 
-std::string obstacle(const BenchCase& /*work*/, const BenchSettings& settings) {
+std::string kernel_obstacle(const BenchCase& /*work*/, const BenchSettings& settings) {
   const std::string program = kernels_program(settings);
   if (::access(program.c_str(), X_OK) == 0) return "";
   return formatted("there is no {}; `./dev bench` builds it", printable(program));
@@ -101,8 +101,8 @@ std::string obstacle(const BenchCase& /*work*/, const BenchSettings& settings) {
 Method kernel_method() {
   return {.keys = {"filter"},
           .check = filter_of,
-          .obstacle = obstacle,
-          .prepare = prepare,
+          .obstacle = kernel_obstacle,
+          .prepare = prepare_kernels,
           .has_dataset = false,
           .checks_tables = false};
 }

@@ -75,9 +75,9 @@ void check_totals(const ListedTotals& found, const ListedTotals& wanted, std::ve
 }
 
 /// One tree, and what a run on it must find.
-class Field {
+class ListingField {
  public:
-  Field(const BenchCase& work, BenchContext& context) : keys_(work), cold_(context.shared<ColdTree>()) {
+  ListingField(const BenchCase& work, BenchContext& context) : keys_(work), cold_(context.shared<ColdTree>()) {
     const BenchSettings& settings = context.settings;
     if (settings.source.empty()) {
       tree_ = stock(spec_of(work, settings), context);
@@ -144,7 +144,7 @@ class Field {
   ListedTotals selected_;
 };
 
-CaseResult describe(const Field& field, bool is_users) {
+CaseResult describe(const ListingField& field, bool is_users) {
   const ListingKeys& keys = field.keys();
   CaseResult result;
   result.parameters = {{"files", std::to_string(field.tree().manifest.tree.files)},
@@ -160,8 +160,8 @@ CaseResult describe(const Field& field, bool is_users) {
   return result;
 }
 
-Contest prepare(const BenchCase& work, BenchContext& context) {
-  const auto field = std::make_shared<const Field>(work, context);
+Contest prepare_listing(const BenchCase& work, BenchContext& context) {
+  const auto field = std::make_shared<const ListingField>(work, context);
   const Dataset& tree = field->tree();
   const bool stat = field->keys().stat;
   Contest contest = {describe(*field, !context.settings.source.empty())};
@@ -192,7 +192,7 @@ Contest prepare(const BenchCase& work, BenchContext& context) {
   return contest;
 }
 
-std::string obstacle(const BenchCase& work, const BenchSettings& settings) {
+std::string listing_obstacle(const BenchCase& work, const BenchSettings& settings) {
   if (ListingKeys(work).cache == CacheState::warm) return "";
   if (!settings.source.empty()) return "the caches of --source cannot be emptied without those of the whole machine";
   if (storage_of(settings.folder) == StorageKind::tmpfs) return "a cold listing needs --dir to be on a disk";
@@ -210,8 +210,8 @@ std::string obstacle(const BenchCase& work, const BenchSettings& settings) {
 Method listing_method() {
   return {.keys = {"tree", "cache", "stat"},
           .check = [](const BenchCase& work) { std::ignore = ListingKeys(work); },
-          .obstacle = obstacle,
-          .prepare = prepare,
+          .obstacle = listing_obstacle,
+          .prepare = prepare_listing,
           .takes_source = true,
           .checks_tables = false,
           .peers = {"find", "fd"}};

@@ -225,7 +225,7 @@ class LoadCase : public std::enable_shared_from_this<LoadCase> {
   std::vector<Figure> profile_;
 };
 
-std::string obstacle(const BenchCase& work, const BenchSettings& settings) {
+std::string load_obstacle(const BenchCase& work, const BenchSettings& settings) {
   const LoadKeys keys(work);
   const std::string place = !settings.source.empty()                       ? settings.source
                             : keys.storage || settings.data_folder.empty() ? folder_for(keys.storage, settings)
@@ -239,7 +239,7 @@ std::string obstacle(const BenchCase& work, const BenchSettings& settings) {
 }  // namespace
 
 Method load_method() {
-  Method method = {.keys = LoadKeys::names(), .obstacle = obstacle, .takes_source = true};
+  Method method = {.keys = LoadKeys::names(), .obstacle = load_obstacle, .takes_source = true};
   method.keys.insert(method.keys.end(),
                      {"twin", "convert", "give_schema", "cache", "variants", "peers", "peer_seconds"});
   method.check = [](const BenchCase& work) {

@@ -39,6 +39,8 @@ Method method_of(Measure measure) {
       return bucket_discovery_method();
     case Measure::sync:
     case Measure::stream:
+    case Measure::python:
+    case Measure::spark:
       return staged_method(measure);
   }
   std::unreachable();

@@ -61,7 +61,7 @@ std::string settle(CacheState state, const Dataset& dataset, const Progress& pro
   write_back(dataset.folder);
   std::atomic<uint64_t> astray = 0;
   for_each_index(dataset.manifest.tree.files, available_threads(), [&](size_t file) {
-    if (progress.stop) fail("stopped before the benchmark was complete");
+    check_bench_stop(progress);
     astray += settle_file(state, formatted("{}/{}", dataset.folder, dataset.path(file)));
   });
   if (static_cast<double>(astray) <= kTolerance * static_cast<double>(dataset.manifest.stored_bytes)) return "";

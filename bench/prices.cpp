@@ -20,7 +20,7 @@ Value needed(const TomlTable& table, std::string_view key, std::optional<Value> 
   return *std::move(value);
 }
 
-double amount(const TomlTable& table, std::string_view key, double least = 0) {
+double price_at(const TomlTable& table, std::string_view key, double least = 0) {
   return needed(table, key, table.number(key, least, kMost));
 }
 
@@ -35,17 +35,17 @@ StoreTerms read_store(const TomlTable& table) {
                     "request_seconds", "event_seconds", "reads_per_second"});
   const uint64_t request_bytes = needed(table, "request_bytes", table.bytes("request_bytes"));
   if (request_bytes == 0) table.refuse("request_bytes", "must be above 0");
-  return {.list = amount(table, "list") / kMillion,
-          .read = amount(table, "read") / kMillion,
-          .write = amount(table, "write") / kMillion,
-          .event = amount(table, "event") / kMillion,
+  return {.list = price_at(table, "list") / kMillion,
+          .read = price_at(table, "read") / kMillion,
+          .write = price_at(table, "write") / kMillion,
+          .event = price_at(table, "event") / kMillion,
           .queue_request = table.number("queue_request", 0, kMost).value_or(0) / kMillion,
-          .page_files = amount(table, "page_files", 1),
+          .page_files = price_at(table, "page_files", 1),
           .request_bytes = static_cast<double>(request_bytes),
-          .page_seconds = amount(table, "page_seconds"),
-          .request_seconds = amount(table, "request_seconds"),
-          .event_seconds = amount(table, "event_seconds"),
-          .reads_per_second = amount(table, "reads_per_second", 1)};
+          .page_seconds = price_at(table, "page_seconds"),
+          .request_seconds = price_at(table, "request_seconds"),
+          .event_seconds = price_at(table, "event_seconds"),
+          .reads_per_second = price_at(table, "reads_per_second", 1)};
 }
 
 }  // namespace
@@ -59,7 +59,7 @@ Prices read_prices(const std::string& path, SourceStorage storage) {
   top.allow_only({"version", "date", "currency", "listing_budget", "s3", "adls", "gcs"});
   Prices prices = {.date = needed(top, "date", top.text("date")),
                    .currency = needed(top, "currency", top.text("currency")),
-                   .listing_budget = amount(top, "listing_budget")};
+                   .listing_budget = price_at(top, "listing_budget")};
   if (!is_date(prices.date)) top.refuse("date", "must be a day such as \"2027-01-31\"");
   if (storage != SourceStorage::local) {
     const std::string_view name = kSourceStorageNames[static_cast<size_t>(storage)];

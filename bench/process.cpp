@@ -6,6 +6,7 @@
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -27,9 +28,9 @@
 namespace freshet {
 namespace {
 
-using Clock = std::chrono::steady_clock;
 
 constexpr int kStopCheckMs = 100;
+constexpr std::chrono::hours kLongestAnswer(6);
 
 /// Polars and Arrow carry cloud SDKs, which look for a metadata service unless they have an endpoint and credentials.
 constexpr auto kOfflineSettings = std::to_array<std::string_view>({
@@ -90,14 +91,15 @@ void forget_own_peak_memory() {
 }
 
 /// Returns an errno, or 0.
-int spawn(std::vector<std::string> command, int out, const Capture& err, pid_t& child) {
+int spawn(std::vector<std::string> command, int in, int out, const Capture& err, pid_t& child) {
   std::vector<std::string> environment = child_environment();
   const std::vector<char*> arguments = pointers_to(command);
   const std::vector<char*> settings = pointers_to(environment);
   posix_spawn_file_actions_t actions;
   int code = ::posix_spawn_file_actions_init(&actions);
   if (code != 0) return code;
-  code = ::posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO);
+  if (in != STDIN_FILENO) code = ::posix_spawn_file_actions_adddup2(&actions, in, STDIN_FILENO);
+  if (code == 0) code = ::posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO);
   if (code == 0) code = ::posix_spawn_file_actions_adddup2(&actions, err.descriptor(), STDERR_FILENO);
   if (code == 0) code = ::posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), settings.data());
   ::posix_spawn_file_actions_destroy(&actions);
@@ -106,12 +108,12 @@ int spawn(std::vector<std::string> command, int out, const Capture& err, pid_t& 
 
 /// Returns once the child has ended or been told to. Where the kernel has no pidfd, it is left to end by itself.
 /// True if the deadline ended it.
-bool watch_for_stop(pid_t child, Clock::time_point deadline, const Progress& progress) {
+bool watch_for_stop(pid_t child, BenchClock::time_point deadline, const Progress& progress) {
   const Descriptor handle(static_cast<int>(::syscall(SYS_pidfd_open, child, 0)));
   pollfd ended = {.fd = handle.get(), .events = POLLIN};
   bool is_late = false;
   while (handle && !progress.stop && !is_late && ::poll(&ended, 1, kStopCheckMs) <= 0)
-    is_late = Clock::now() > deadline;
+    is_late = BenchClock::now() > deadline;
   if (progress.stop || is_late) ::kill(child, SIGKILL);
   return is_late;
 }
@@ -127,20 +129,16 @@ std::string cannot_run(const std::vector<std::string>& command, int code) {
   return formatted("cannot run {}: {}", printable(command.front()), std::strerror(code));
 }
 
-void check_stop(const Progress& progress) {
-  if (progress.stop) fail("stopped before the benchmark was complete");
-}
-
-ProcessResult await(pid_t child, Clock::time_point start, const Capture& err, const Progress& progress,
+ProcessResult await(pid_t child, BenchClock::time_point start, const Capture& err, const Progress& progress,
                     std::optional<Duration> time_limit = {}) {
-  const bool timed_out = watch_for_stop(child, time_limit ? start + *time_limit : Clock::time_point::max(), progress);
+  const bool timed_out = watch_for_stop(child, time_limit ? start + *time_limit : BenchClock::time_point::max(), progress);
   int status = 0;
   rusage used = {};
   while (::wait4(child, &status, 0, &used) < 0) {
     if (errno != EINTR) fail_system("wait for", formatted("process {}", child));
   }
-  const std::chrono::duration<double> elapsed = Clock::now() - start;
-  check_stop(progress);
+  const FractionalSeconds elapsed = BenchClock::now() - start;
+  check_bench_stop(progress);
 
   ProcessResult result = {.usage = usage_of(elapsed.count(), used), .timed_out = timed_out};
   if (WIFEXITED(status)) result.exit_status = WEXITSTATUS(status);
@@ -152,6 +150,10 @@ ProcessResult await(pid_t child, Clock::time_point start, const Capture& err, co
 }
 
 }  // namespace
+
+void check_bench_stop(const Progress& progress) {
+  if (progress.stop) fail("stopped before the benchmark was complete");
+}
 
 bool ProcessResult::did_its_work() const {
   return failure.empty() || exit_status == std::to_underlying(Exit::files_held);
@@ -183,8 +185,8 @@ ProcessResult run_process(const std::vector<std::string>& command, const Progres
   const Capture err;
   pid_t child = 0;
   forget_own_peak_memory();
-  const auto start = Clock::now();
-  if (const int code = spawn(command, file ? file.get() : out.descriptor(), err, child))
+  const auto start = BenchClock::now();
+  if (const int code = spawn(command, STDIN_FILENO, file ? file.get() : out.descriptor(), err, child))
     return {.failure = cannot_run(command, code)};
   ProcessResult result = await(child, start, err, progress, options.time_limit);
   result.last_line = out.last_line();
@@ -195,7 +197,7 @@ ProcessUsage own_usage(const std::function<void()>& work) {
   const auto so_far = [] {
     rusage used = {};
     ::getrusage(RUSAGE_SELF, &used);
-    return usage_of(std::chrono::duration<double>(Clock::now().time_since_epoch()).count(), used);
+    return usage_of(FractionalSeconds(BenchClock::now().time_since_epoch()).count(), used);
   };
   const ProcessUsage before = so_far();
   work();
@@ -209,8 +211,10 @@ class RunningProcess::State {
  public:
   const Progress& progress;
   Capture err;
+  /// A socket, since writing to a pipe whose reader has ended would raise SIGPIPE.
+  Descriptor in;
   Descriptor out;
-  Clock::time_point start = Clock::now();
+  BenchClock::time_point start = BenchClock::now();
   /// 0 once it has been waited for.
   pid_t child = 0;
   std::string unread;
@@ -221,9 +225,12 @@ RunningProcess::RunningProcess(const std::vector<std::string>& command, const Pr
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) fail_system("create", "a pipe");
   state_->out = Descriptor(ends[0]);
-  const Descriptor child_end(ends[1]);
+  const Descriptor child_out(ends[1]);
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) fail_system("create", "a socket");
+  state_->in = Descriptor(ends[0]);
+  const Descriptor child_in(ends[1]);
   forget_own_peak_memory();
-  if (const int code = spawn(command, child_end.get(), state_->err, state_->child)) {
+  if (const int code = spawn(command, child_in.get(), child_out.get(), state_->err, state_->child)) {
     fail("{}", cannot_run(command, code));
   }
 }
@@ -236,12 +243,12 @@ RunningProcess::~RunningProcess() {
 
 std::optional<std::string> RunningProcess::next_line(Duration patience) {
   std::string& unread = state_->unread;
-  for (const auto give_up = Clock::now() + patience; !unread.contains('\n');) {
-    check_stop(state_->progress);
-    if (Clock::now() >= give_up) return std::nullopt;
+  for (const auto give_up = BenchClock::now() + patience; !unread.contains('\n');) {
+    check_bench_stop(state_->progress);
+    if (BenchClock::now() >= give_up) return std::nullopt;
     pollfd readable = {.fd = state_->out.get(), .events = POLLIN};
     if (::poll(&readable, 1, kStopCheckMs) <= 0) continue;
-    std::array<char, 4 * kKiB> bytes{};
+    std::array<char, 64 * kKiB> bytes;
     const ssize_t count = TEMP_FAILURE_RETRY(::read(readable.fd, bytes.data(), bytes.size()));
     if (count <= 0) fail("it ended too soon: {}", end().failure);
     unread.append(bytes.data(), static_cast<size_t>(count));
@@ -249,6 +256,19 @@ std::optional<std::string> RunningProcess::next_line(Duration patience) {
   std::string line = unread.substr(0, unread.find('\n'));
   unread.erase(0, line.size() + 1);
   return line;
+}
+
+std::string RunningProcess::ask(std::string line) {
+  line += '\n';
+  for (std::string_view rest = line; !rest.empty();) {
+    const ssize_t sent = TEMP_FAILURE_RETRY(::send(state_->in.get(), rest.data(), rest.size(), MSG_NOSIGNAL));
+    // It has ended, and waiting for its answer says how.
+    if (sent < 0) break;
+    rest.remove_prefix(static_cast<size_t>(sent));
+  }
+  std::optional<std::string> answer = next_line(kLongestAnswer);
+  if (!answer) fail("it has not answered for {}", format_duration(kLongestAnswer));
+  return std::move(*answer);
 }
 
 double RunningProcess::cpu_seconds() const {

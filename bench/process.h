@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -13,6 +14,12 @@
 #include "engine/base/units.h"
 
 namespace freshet {
+
+using BenchClock = std::chrono::steady_clock;
+using FractionalSeconds = std::chrono::duration<double>;
+
+/// Throws if `progress.stop` is set.
+void check_bench_stop(const Progress& progress);
 
 /// What a whole process used, as the kernel counts it.
 struct ProcessUsage {
@@ -74,9 +81,12 @@ class RunningProcess {
 
   /// Nothing if `patience` passes first. Throws if the program has ended, or if `progress.stop` is set.
   std::optional<std::string> next_line(Duration patience);
+  /// Gives it a line on its stdin, and waits for the next of its own. Throws in the same cases.
+  std::string ask(std::string line);
   /// So far, of all its threads.
   double cpu_seconds() const;
   uint64_t rss_bytes() const;
+  /// 0 once it has ended.
   int id() const;
   void signal(int number) const;
   /// Sends SIGTERM and waits. Call nothing after it.

@@ -8,13 +8,6 @@
 namespace freshet {
 namespace {
 
-template <typename Value>
-std::vector<double> each(const std::vector<BenchSample>& samples, Value value) {
-  std::vector<double> values(samples.size());
-  std::ranges::transform(samples, values.begin(), [&](const auto& one) { return static_cast<double>(value(one)); });
-  return values;
-}
-
 std::optional<double> time_ratio(const Series* above, const Series* below) {
   if (above == nullptr || below == nullptr || !above->is_valid() || !below->is_valid()) return std::nullopt;
   return median(above->seconds()) / median(below->seconds());
@@ -36,7 +29,7 @@ bool Series::is_valid() const {
 }
 
 std::vector<double> Series::seconds() const {
-  return each(samples, [](const BenchSample& one) { return one.usage.seconds; });
+  return each([](const BenchSample& one) { return one.usage.seconds; });
 }
 
 std::vector<double> Series::values(std::string_view figure) const {
@@ -50,9 +43,9 @@ std::vector<double> Series::values(std::string_view figure) const {
 BenchSample Series::typical() const {
   BenchSample all = {.rows = samples.front().rows, .data_files = samples.front().data_files};
   all.usage.seconds = median(seconds());
-  all.usage.cpu_seconds = median(each(samples, [](const BenchSample& one) { return one.usage.cpu_seconds; }));
+  all.usage.cpu_seconds = median(each([](const BenchSample& one) { return one.usage.cpu_seconds; }));
   all.parquet_bytes =
-      static_cast<uint64_t>(median(each(samples, [](const BenchSample& one) { return one.parquet_bytes; })));
+      static_cast<uint64_t>(median(each([](const BenchSample& one) { return one.parquet_bytes; })));
   for (const BenchSample& one : samples) {
     all.usage.peak_rss_bytes = std::max(all.usage.peak_rss_bytes, one.usage.peak_rss_bytes);
     all.usage.disk_read_bytes = std::max(all.usage.disk_read_bytes, one.usage.disk_read_bytes);
@@ -88,6 +81,10 @@ Ratios CaseResult::ratios() const {
     }
   }
   return found;
+}
+
+bool CaseResult::reads_text() const {
+  return measure == "load" || measure == "bucket-load" || measure == "python" || measure == "spark";
 }
 
 const Series* CaseResult::find(std::string_view system) const {

@@ -68,6 +68,13 @@ struct Series {
   /// at least one sample.
   BenchSample typical() const;
   /// Of each sample, in the order of the rounds.
+  template <typename Value>
+  std::vector<double> each(Value value_of) const {
+    std::vector<double> found;
+    found.reserve(samples.size());
+    for (const BenchSample& sample : samples) found.push_back(static_cast<double>(value_of(sample)));
+    return found;
+  }
   std::vector<double> seconds() const;
   /// The same for a figure, from the samples that have it.
   std::vector<double> values(std::string_view figure) const;
@@ -117,6 +124,10 @@ struct CaseResult {
   std::vector<std::string> notes;
 
   Ratios ratios() const;
+  /// Whether its work is to read a dataset's text, so that bytes a second mean something.
+  bool reads_text() const;
+  /// Whether its size is a count of rows, and not of files.
+  bool counts_rows() const { return measure == "sync" || measure == "stream"; }
   /// The first series of that system, or null.
   const Series* find(std::string_view system) const;
   /// Nothing if the case lacks the parameter, or it is no number.

@@ -14,41 +14,41 @@
 namespace freshet {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
 constexpr int kResultsVersion = 1;
 constexpr auto kRoleNames = std::to_array<std::string_view>({"subject", "peer", "twin", "variant", "ceiling"});
 
 template <typename Item>
-Json list_of(const std::vector<Item>& items, Json (*one)(const Item&)) {
-  Json list = Json::array();
+OrderedJson list_of(const std::vector<Item>& items, OrderedJson (*one)(const Item&)) {
+  OrderedJson list = OrderedJson::array();
   for (const Item& item : items) list.push_back(one(item));
   return list;
 }
 
 template <typename Item>
-std::vector<Item> list_from(const Json& list, Item (*one)(const Json&)) {
+std::vector<Item> list_from(const OrderedJson& list, Item (*one)(const OrderedJson&)) {
   std::vector<Item> items;
-  for (const Json& item : list.get_ref<const Json::array_t&>()) items.push_back(one(item));
+  for (const OrderedJson& item : list.get_ref<const OrderedJson::array_t&>()) items.push_back(one(item));
   return items;
 }
 
 /// JSON has no NaN or infinity, and writes them as null.
-double amount(const Json& number) {
+double number_or_nan(const OrderedJson& number) {
   return number.is_null() ? std::numeric_limits<double>::quiet_NaN() : number.get<double>();
 }
 
-uint64_t count_at(const Json& object, const char* key) {
+uint64_t count_at(const OrderedJson& object, const char* key) {
   if (!object.at(key).is_number_unsigned()) fail("`{}` is not a count", key);
   return object.at(key);
 }
 
-double seconds_at(const Json& object, const char* key) {
+double seconds_at(const OrderedJson& object, const char* key) {
   if (!object.at(key).is_number() || object.at(key).get<double>() < 0) fail("`{}` is not a time", key);
   return object.at(key);
 }
 
-Json machine_json(const Machine& machine) {
+OrderedJson machine_json(const Machine& machine) {
   return {{"cpu", machine.cpu},
           {"threads", machine.threads},
           {"simd", machine.simd},
@@ -58,7 +58,7 @@ Json machine_json(const Machine& machine) {
           {"output_filesystem", machine.output_filesystem}};
 }
 
-Machine machine_from(const Json& json) {
+Machine machine_from(const OrderedJson& json) {
   return {json.at("cpu"),
           static_cast<unsigned>(count_at(json, "threads")),
           json.at("simd"),
@@ -68,16 +68,16 @@ Machine machine_from(const Json& json) {
           json.at("output_filesystem")};
 }
 
-Json system_json(const SystemVersion& system) {
+OrderedJson system_json(const SystemVersion& system) {
   if (!system.not_run.empty()) return {{"name", system.name}, {"not_run", system.not_run}};
   return {{"name", system.name}, {"version", system.version}};
 }
 
-SystemVersion system_from(const Json& json) {
+SystemVersion system_from(const OrderedJson& json) {
   return {json.at("name"), json.value("version", ""), json.value("not_run", "")};
 }
 
-Json dataset_json(const DatasetManifest& dataset) {
+OrderedJson dataset_json(const DatasetManifest& dataset) {
   return {{"name", dataset.name},
           {"seed", dataset.seed},
           {"digest", formatted("{:016x}", dataset.digest)},
@@ -86,11 +86,13 @@ Json dataset_json(const DatasetManifest& dataset) {
           {"tree", kTreeShapeNames[std::to_underlying(dataset.tree.shape)]},
           {"files", dataset.tree.files},
           {"rows", dataset.rows},
+          {"misfit_rows", dataset.misfit_rows},
+          {"malformed_records", dataset.malformed_records},
           {"text_bytes", dataset.text_bytes},
           {"stored_bytes", dataset.stored_bytes}};
 }
 
-DatasetManifest dataset_from(const Json& json) {
+DatasetManifest dataset_from(const OrderedJson& json) {
   DatasetManifest dataset = {.name = json.at("name"), .seed = count_at(json, "seed")};
   const std::string digest = json.at("digest");
   if (std::from_chars(digest.data(), digest.data() + digest.size(), dataset.digest, 16).ec != std::errc()) {
@@ -101,28 +103,30 @@ DatasetManifest dataset_from(const Json& json) {
   dataset.tree.shape = named<TreeShape>(json.at("tree"), kTreeShapeNames);
   dataset.tree.files = count_at(json, "files");
   dataset.rows = count_at(json, "rows");
+  if (json.contains("misfit_rows")) dataset.misfit_rows = count_at(json, "misfit_rows");
+  if (json.contains("malformed_records")) dataset.malformed_records = count_at(json, "malformed_records");
   dataset.text_bytes = count_at(json, "text_bytes");
   dataset.stored_bytes = count_at(json, "stored_bytes");
   return dataset;
 }
 
-Json figure_json(const Figure& figure) {
+OrderedJson figure_json(const Figure& figure) {
   return {{"name", figure.name}, {"value", figure.value}, {"unit", figure.unit}};
 }
 
-Figure figure_from(const Json& json) { return {json.at("name"), amount(json.at("value")), json.at("unit")}; }
+Figure figure_from(const OrderedJson& json) { return {json.at("name"), number_or_nan(json.at("value")), json.at("unit")}; }
 
-Json point_json(const Distribution::Point& point) { return Json::array({point.percentile, point.milliseconds}); }
+OrderedJson point_json(const Distribution::Point& point) { return OrderedJson::array({point.percentile, point.milliseconds}); }
 
-Distribution::Point point_from(const Json& json) { return {json.at(0), json.at(1)}; }
+Distribution::Point point_from(const OrderedJson& json) { return {json.at(0), json.at(1)}; }
 
-Json distribution_json(const Distribution& distribution) {
+OrderedJson distribution_json(const Distribution& distribution) {
   return {{"name", distribution.name}, {"points", list_of(distribution.points, point_json)}};
 }
 
-Distribution distribution_from(const Json& json) { return {json.at("name"), list_from(json.at("points"), point_from)}; }
+Distribution distribution_from(const OrderedJson& json) { return {json.at("name"), list_from(json.at("points"), point_from)}; }
 
-Json sample_json(const BenchSample& sample) {
+OrderedJson sample_json(const BenchSample& sample) {
   return {{"seconds", sample.usage.seconds},
           {"cpu_seconds", sample.usage.cpu_seconds},
           {"peak_rss_bytes", sample.usage.peak_rss_bytes},
@@ -135,7 +139,7 @@ Json sample_json(const BenchSample& sample) {
           {"faults", sample.faults}};
 }
 
-BenchSample sample_from(const Json& json) {
+BenchSample sample_from(const OrderedJson& json) {
   return {.usage = {seconds_at(json, "seconds"), seconds_at(json, "cpu_seconds"), count_at(json, "peak_rss_bytes"),
                     count_at(json, "disk_read_bytes")},
           .rows = count_at(json, "rows"),
@@ -146,12 +150,12 @@ BenchSample sample_from(const Json& json) {
           .distributions = list_from(json.at("distributions"), distribution_from)};
 }
 
-Json interval_json(const std::optional<Interval>& interval) {
-  return interval ? Json::array({interval->low, interval->high}) : Json();
+OrderedJson interval_json(const std::optional<Interval>& interval) {
+  return interval ? OrderedJson::array({interval->low, interval->high}) : OrderedJson();
 }
 
 /// For readers that would rather not work it out from the samples. Freshet never reads it back.
-Json summary_json(const Series& series) {
+OrderedJson summary_json(const Series& series) {
   if (!series.is_valid()) return nullptr;
   const double seconds = median(series.seconds());
   return {{"seconds", seconds},
@@ -160,7 +164,7 @@ Json summary_json(const Series& series) {
           {"files_per_second", static_cast<double>(series.dataset.tree.files) / seconds}};
 }
 
-Json series_json(const Series& series) {
+OrderedJson series_json(const Series& series) {
   return {{"system", series.system},
           {"role", kRoleNames[std::to_underlying(series.role)]},
           {"dataset", dataset_json(series.dataset)},
@@ -170,15 +174,15 @@ Json series_json(const Series& series) {
           {"samples", list_of(series.samples, sample_json)}};
 }
 
-Series series_from(const Json& json) {
+Series series_from(const OrderedJson& json) {
   Series series = {named<Role>(json.at("role"), kRoleNames), json.at("system"), dataset_from(json.at("dataset")),
                    json.at("schema_given"), list_from(json.at("samples"), sample_from)};
   if (series.samples.empty()) fail("the series \"{}\" has no samples", excerpt(series.system));
   return series;
 }
 
-Json ratios_json(const Ratios& ratios) {
-  Json known = Json::object();
+OrderedJson ratios_json(const Ratios& ratios) {
+  OrderedJson known = OrderedJson::object();
   if (ratios.speedup) {
     known = {{"fastest_peer", ratios.fastest_peer},
              {"speedup", *ratios.speedup},
@@ -192,7 +196,7 @@ Json ratios_json(const Ratios& ratios) {
   return known;
 }
 
-Json case_json(const CaseResult& result) {
+OrderedJson case_json(const CaseResult& result) {
   return {{"name", result.name},
           {"measure", result.measure},
           {"family", result.family},
@@ -204,7 +208,7 @@ Json case_json(const CaseResult& result) {
           {"series", list_of(result.series, series_json)}};
 }
 
-CaseResult case_from(const Json& json) {
+CaseResult case_from(const OrderedJson& json) {
   CaseResult result = {.name = json.at("name"),
                        .series = list_from(json.at("series"), series_from),
                        .has_figures = json.at("has_figures"),
@@ -217,12 +221,12 @@ CaseResult case_from(const Json& json) {
   return result;
 }
 
-Json case_not_run_json(const CaseNotRun& skipped) { return {{"name", skipped.name}, {"reason", skipped.reason}}; }
+OrderedJson case_not_run_json(const CaseNotRun& skipped) { return {{"name", skipped.name}, {"reason", skipped.reason}}; }
 
-CaseNotRun case_not_run_from(const Json& json) { return {json.at("name"), json.at("reason")}; }
+CaseNotRun case_not_run_from(const OrderedJson& json) { return {json.at("name"), json.at("reason")}; }
 
 /// Copying or printing a value recurses, so depth is bounded while it is read.
-bool refuse_depth(int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+bool refuse_depth(int depth, OrderedJson::parse_event_t /*event*/, OrderedJson& /*value*/) {
   constexpr int kMaxDepth = 32;
   if (depth > kMaxDepth) fail("it is nested too deeply");
   return true;
@@ -231,7 +235,7 @@ bool refuse_depth(int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
 BenchResults results_from(std::string_view line, const std::string& place) {
   int64_t version = 0;
   try {
-    const Json json = Json::parse(line, refuse_depth);
+    const OrderedJson json = OrderedJson::parse(line, refuse_depth);
     if (json.is_object() && json.contains("scenario") && json.contains("version")) version = json.at("version");
     if (version == kResultsVersion) {
       return {.scenario = json.at("scenario"),
@@ -241,7 +245,7 @@ BenchResults results_from(std::string_view line, const std::string& place) {
               .commit = json.at("commit"),
               .systems = list_from(json.at("systems"), system_from),
               .cases = list_from(json.at("cases"), case_from),
-              .cases_not_run = list_from(json.value("cases_not_run", Json::array()), case_not_run_from)};
+              .cases_not_run = list_from(json.value("cases_not_run", OrderedJson::array()), case_not_run_from)};
     }
   } catch (const std::exception& error) {
     fail(
@@ -259,7 +263,7 @@ BenchResults results_from(std::string_view line, const std::string& place) {
 }  // namespace
 
 std::string results_json(const BenchResults& results) {
-  const Json all = {{"version", kResultsVersion},
+  const OrderedJson all = {{"version", kResultsVersion},
                     {"scenario", results.scenario},
                     {"valid", results.is_valid()},
                     {"started_ms", results.started_ms},
@@ -269,7 +273,7 @@ std::string results_json(const BenchResults& results) {
                     {"systems", list_of(results.systems, system_json)},
                     {"cases", list_of(results.cases, case_json)},
                     {"cases_not_run", list_of(results.cases_not_run, case_not_run_json)}};
-  return all.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+  return all.dump(-1, ' ', false, OrderedJson::error_handler_t::replace) + '\n';
 }
 
 std::vector<BenchResults> read_results_file(const std::string& path) {

@@ -30,7 +30,7 @@ std::string take_turn(Entrant& entrant, CaseResult& result) {
   }
   series.samples.push_back(outcome ? std::move(*outcome) : BenchSample{.faults = {outcome.error()}});
   if (!series.is_valid()) return "INVALID";
-  const std::chrono::duration<double> time(series.samples.back().usage.seconds);
+  const FractionalSeconds time(series.samples.back().usage.seconds);
   return result.has_figures ? "done" : format_duration(std::chrono::duration_cast<Duration>(time));
 }
 

@@ -12,8 +12,8 @@ namespace freshet {
 namespace {
 
 /// One build of Freshet, with what its cases share.
-struct Side {
-  Side(const BenchProgram& program, BenchSettings all, DataShelf& shelf, const std::vector<std::string>& peers,
+struct MeasuredBuild {
+  MeasuredBuild(const BenchProgram& program, BenchSettings all, DataShelf& shelf, const std::vector<std::string>& peers,
        BenchResults& results, Progress& progress)
       : name(program.name),
         settings(std::move(all)),
@@ -29,9 +29,9 @@ struct Side {
 };
 
 /// The subject of each build, and nothing else.
-Contest contest_of_builds(const Method& method, const BenchCase& work, std::deque<Side>& sides) {
+Contest contest_of_builds(const Method& method, const BenchCase& work, std::deque<MeasuredBuild>& sides) {
   Contest contest;
-  for (Side& side : sides) {
+  for (MeasuredBuild& side : sides) {
     Contest own = method.prepare(work, side.context);
     contest.result = std::move(own.result);
     Series& series = contest.entrants.emplace_back(std::move(own.entrants.front())).series;
@@ -42,7 +42,7 @@ Contest contest_of_builds(const Method& method, const BenchCase& work, std::dequ
   return contest;
 }
 
-CaseResult run_case(const Method& method, const BenchCase& work, std::deque<Side>& sides) {
+CaseResult run_case(const Method& method, const BenchCase& work, std::deque<MeasuredBuild>& sides) {
   BenchContext& context = sides.front().context;
   try {
     Contest contest =
@@ -58,11 +58,16 @@ CaseResult run_case(const Method& method, const BenchCase& work, std::deque<Side
   }
 }
 
-CaseResult labelled(CaseResult result, const BenchCase& work) {
+CaseResult labelled(CaseResult result, const BenchCase& work, const Scenario& scenario) {
   result.name = work.name;
   result.measure = kMeasureNames[std::to_underlying(work.measure)];
   result.family = work.family;
   result.parameters.insert(work.parameters.begin(), work.parameters.end());
+  const std::optional<std::vector<std::string>> own_peers = work.toml.texts("peers");
+  for (const std::string& peer : scenario.slower_peers) {
+    if (own_peers && !std::ranges::contains(*own_peers, peer)) continue;
+    result.left_out.push_back({.name = peer, .not_run = "it is known to be slower than another peer"});
+  }
   return result;
 }
 
@@ -99,7 +104,7 @@ BenchResults run_scenario(const Scenario& scenario, const BenchSettings& setting
                           .systems = {{"freshet", std::string(built_version())}}};
   DataShelf shelf(scaled, progress);
   std::vector<std::string> peers;
-  std::deque<Side> sides;
+  std::deque<MeasuredBuild> sides;
   for (const BenchProgram& program : scaled.contenders)
     sides.emplace_back(program, scaled, shelf, peers, results, progress);
   if (sides.empty())
@@ -118,7 +123,7 @@ BenchResults run_scenario(const Scenario& scenario, const BenchSettings& setting
       results.cases_not_run.push_back({work.name, why});
     } else {
       if (work.runs == 0) work.runs = scenario.runs;
-      results.cases.push_back(labelled(run_case(method, work, sides), work));
+      results.cases.push_back(labelled(run_case(method, work, sides), work, scenario));
     }
     results.machine = describe_machine(data, scaled.folder);
     if (keep) keep(results);

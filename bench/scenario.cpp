@@ -72,10 +72,32 @@ Scenario read_own(const TomlTable& toml, std::string_view name) {
   return scenario;
 }
 
+[[noreturn]] void refuse_name(std::string_view noun, std::string_view name, const std::set<std::string>& known) {
+  fail(Exit::usage, "the scenario has no {} named \"{}\"; it has {}", noun, excerpt(name),
+       known.empty() ? "none" : comma_list(known, printable));
+}
+
+void check_peers(const Suite& suite, const std::vector<std::string>& names) {
+  std::set<std::string> known;
+  for (const Scenario& scenario : suite.scenarios) known.insert(scenario.peers.begin(), scenario.peers.end());
+  for (const std::string& name : names) {
+    if (!known.contains(name)) refuse_name("peer", name, known);
+  }
+}
+
+void leave_out_slower(Suite& suite, const std::vector<std::string>& names) {
+  check_peers(suite, names);
+  for (Scenario& scenario : suite.scenarios) {
+    for (const std::string& name : names) {
+      if (std::erase(scenario.peers, name) > 0) scenario.slower_peers.push_back(name);
+    }
+  }
+}
+
 Suite read_nested(std::string_view name, int depth);
 
 Suite read_included(const TomlTable& entry, std::string_view origin, int depth) {
-  entry.allow_only({"scenario", "cases", "peers", "runs", "scale"});
+  entry.allow_only({"scenario", "cases", "peers", "slower", "runs", "scale"});
   if (!entry.has("scenario")) entry.refuse("scenario", "is missing; name what to include");
   if (depth == kMaxIncludeDepth) entry.refuse("scenario", "is included through too many others; look for a circle");
   const std::string name = named_from(origin, *entry.text("scenario"));
@@ -83,6 +105,7 @@ Suite read_included(const TomlTable& entry, std::string_view origin, int depth) 
   Suite suite = read_nested(name, depth + 1);
   if (const auto names = entry.texts("cases")) entry.blaming("cases", [&] { keep_cases(suite, *names); });
   if (const auto names = entry.texts("peers")) entry.blaming("peers", [&] { keep_peers(suite, *names); });
+  if (const auto names = entry.texts("slower")) entry.blaming("slower", [&] { leave_out_slower(suite, *names); });
   for (Scenario& scenario : suite.scenarios) {
     if (const auto runs = entry.integer("runs", 1, kMaxBenchRuns)) set_runs(scenario, *runs);
     scenario.scale *= entry.number("scale", 0, kMaxBenchScale).value_or(1);
@@ -109,13 +132,6 @@ Suite read_nested(std::string_view name, int depth) {
     }
   }
   return suite;
-}
-
-[[noreturn]] void refuse_name(std::string_view noun, std::string_view name, const std::set<std::string>& known) {
-  std::string list;
-  for (const std::string& one : known) list.append(list.empty() ? "" : ", ").append(one);
-  fail(Exit::usage, "the scenario has no {} named \"{}\"; it has {}", noun, excerpt(name),
-       list.empty() ? "none" : printable(list));
 }
 
 }  // namespace
@@ -159,13 +175,9 @@ void keep_cases(Suite& suite, const std::vector<std::string>& names) {
 }
 
 void keep_peers(Suite& suite, const std::vector<std::string>& names) {
-  std::set<std::string> known;
+  check_peers(suite, names);
   for (Scenario& scenario : suite.scenarios) {
-    known.insert(scenario.peers.begin(), scenario.peers.end());
     std::erase_if(scenario.peers, [&](const std::string& peer) { return !std::ranges::contains(names, peer); });
-  }
-  for (const std::string& name : names) {
-    if (!known.contains(name)) refuse_name("peer", name, known);
   }
 }
 

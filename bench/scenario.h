@@ -33,11 +33,13 @@ enum class Measure {
   bucket_load,
   bucket_discovery,
   sync,
-  stream
+  stream,
+  python,
+  spark
 };
 inline constexpr auto kMeasureNames = std::to_array<std::string_view>(
     {"load", "rescan", "latency", "burst", "idle", "aging", "ledger", "kernel", "listing", "discovery", "max-rate",
-     "bucket-load", "bucket-discovery", "sync", "stream"});
+     "bucket-load", "bucket-discovery", "sync", "stream", "python", "spark"});
 
 /// One piece of work that Freshet and its rivals each do in turn: a case of the scenario, or one point of its sweep.
 struct BenchCase {
@@ -76,6 +78,8 @@ struct Scenario {
   /// Each has an adapter, bench/peers/NAME_peer.py, or is one of a Method's own.
   std::vector<std::string> peers;
   std::vector<BenchCase> cases;
+  /// Peers that the suite which includes it leaves out, as it knows them to be slower than another.
+  std::vector<std::string> slower_peers;
   /// As the suite that includes it says. It multiplies the user's.
   double scale = 1;
 };

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "bench/program.h"
+
 namespace freshet {
 
 /// A build of Freshet, and the name of its series.
@@ -18,7 +20,7 @@ struct BenchProgram {
 /// What the user says about a benchmark, beside its scenario.
 struct BenchSettings {
   /// The Freshet that is measured.
-  std::string program = "/proc/self/exe";
+  std::string program = freshet_program();
   /// If there are any, each case runs these in turn in place of `program`, with no peer, twin, variant or ceiling. The
   /// first is the subject, and the others are variants.
   std::vector<BenchProgram> contenders;

@@ -1,9 +1,5 @@
 #include "bench/staged_cases.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <filesystem>
 #include <nlohmann/json.hpp>
@@ -23,8 +19,19 @@ using Json = nlohmann::json;
 constexpr auto kSyncWorks =
     std::to_array<std::string_view>({"snapshot", "transactions", "bulk", "clustered", "scattered"});
 constexpr auto kStreamWorks = std::to_array<std::string_view>({"average", "windows", "dedupe"});
+constexpr auto kPythonWorks = std::to_array<std::string_view>({"load", "read"});
 constexpr int64_t kMaxRows = 1'000'000'000;
-constexpr std::chrono::hours kPatience(6);
+
+/// The others size their datasets as a load does.
+bool is_sized_by_rows(Measure measure) { return measure == Measure::sync || measure == Measure::stream; }
+
+/// None where there is no choice.
+std::span<const std::string_view> works_of(Measure measure) {
+  if (measure == Measure::sync) return kSyncWorks;
+  if (measure == Measure::stream) return kStreamWorks;
+  if (measure == Measure::python) return kPythonWorks;
+  return {};
+}
 
 struct StagedKeys {
   explicit StagedKeys(const BenchCase& work)
@@ -32,17 +39,17 @@ struct StagedKeys {
         rows(work.toml.integer("rows", 1, kMaxRows).value_or(1'000'000)),
         changes(work.toml.integer("changes", 1, kMaxRows).value_or(100'000)),
         flags(work.toml.texts("flags").value_or(std::vector<std::string>())) {
-    if (!work.toml.choice<size_t>(
-            "work", work.measure == Measure::sync ? std::span<const std::string_view>(kSyncWorks) : kStreamWorks)) {
-      work.toml.refuse("work", "is missing from this case");
-    }
+    const auto works = works_of(work.measure);
+    if (!works.empty() && !work.toml.choice<size_t>("work", works)) work.toml.refuse("work", "is missing from this case");
     check_flags(work.toml, "flags", flags);
+    if (!is_sized_by_rows(work.measure)) sizes.emplace(work);
   }
 
   std::string name;
   uint64_t rows;
   uint64_t changes;
   std::vector<std::string> flags;
+  std::optional<LoadKeys> sizes;
 };
 
 /// A spec gives a size in bytes, so this finds the least that holds the rows.
@@ -57,29 +64,20 @@ DatasetSpec spec_with_rows(const BenchCase& work, uint64_t rows, const BenchSett
   return spec;
 }
 
-Descriptor new_pipe(const std::string& path) {
-  if (::mkfifo(path.c_str(), 0600) != 0) fail_system("create", path);
-  Descriptor pipe(::open(path.c_str(), O_RDWR | O_CLOEXEC));
-  if (!pipe) fail_system("open", path);
-  return pipe;
-}
-
 /// The script of one measure. It lasts for the scenario, so that cases can share a server and its tables.
 /// bench/peers/stage.py has the other side of the talk.
-class Stage {
+class StageScript {
  public:
-  Stage(Measure measure, const BenchContext& context)
+  StageScript(Measure measure, const BenchContext& context)
       : progress_(context.progress),
         output_(context.settings.folder),
         scratch_(folder_for(StorageKind::tmpfs, context.settings)),
-        requests_(new_pipe(scratch_.path() + "/requests")),
-        script_(context.systems.script(formatted("{}_stage", kMeasureNames[std::to_underlying(measure)]),
-                                       {scratch_.path() + "/requests"}),
+        script_(context.systems.script(formatted("{}_stage", kMeasureNames[std::to_underlying(measure)])),
                 progress_) {}
-  Stage(const Stage&) = delete;
-  Stage& operator=(const Stage&) = delete;
+  StageScript(const StageScript&) = delete;
+  StageScript& operator=(const StageScript&) = delete;
 
-  ~Stage() {
+  ~StageScript() {
     try {
       if (script_.id() != 0) script_.end();
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): after a stop it is killed, and its server follows it.
@@ -108,19 +106,12 @@ class Stage {
  private:
   Json exchange(const Json& message) {
     if (script_.id() == 0) return {{"error", "the script that sets these cases up has ended"}};
-    const std::string line = message.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
-    if (!std::cmp_equal(::write(requests_.get(), line.data(), line.size()), line.size())) {
-      fail_system("write", "to the script that sets these cases up");
-    }
-    const std::optional<std::string> answer = script_.next_line(kPatience);
-    if (!answer) fail("the script that sets these cases up does not answer");
-    return Json::parse(*answer);
+    return Json::parse(script_.ask(message.dump(-1, ' ', false, Json::error_handler_t::replace)));
   }
 
   const Progress& progress_;
   Workspace output_;
   Workspace scratch_;
-  Descriptor requests_;
   RunningProcess script_;
 };
 
@@ -136,13 +127,15 @@ BenchSample sample_of(const Json& reply) {
   return sample;
 }
 
-Contest prepare(const BenchCase& work, BenchContext& context) {
+Contest prepare_staged(const BenchCase& work, BenchContext& context) {
   const StagedKeys keys(work);
   const BenchSettings& settings = context.settings;
   const Dataset dataset =
-      context.shelf.stock_enclosed(spec_with_rows(work, settings.scaled(keys.rows), settings), StorageKind::tmpfs);
-  Stage& stage =
-      context.shared<std::map<Measure, Stage>>().try_emplace(work.measure, work.measure, context).first->second;
+      keys.sizes
+          ? context.shelf.stock({keys.sizes->spec(work.dataset, settings)}, StorageKind::tmpfs).front()
+          : context.shelf.stock_enclosed(spec_with_rows(work, settings.scaled(keys.rows), settings), StorageKind::tmpfs);
+  StageScript& stage =
+      context.shared<std::map<Measure, StageScript>>().try_emplace(work.measure, work.measure, context).first->second;
   const Json reply = stage.ask({{"work", keys.name},
                                 {"dataset", dataset.folder},
                                 {"changes", settings.scaled(keys.changes)},
@@ -157,6 +150,7 @@ Contest prepare(const BenchCase& work, BenchContext& context) {
       context.versions.push_back({name, version});
   }
   Contest contest = {{.parameters = {{"rows", std::to_string(dataset.manifest.rows)}}}};
+  if (keys.sizes) contest.result.parameters = keys.sizes->parameters(dataset);
   if (work.toml.has("changes")) contest.result.parameters["changes"] = std::to_string(settings.scaled(keys.changes));
   const auto enter = [&](Role role, const std::string& system) {
     contest.entrants.push_back({{role, system, dataset.manifest, role == Role::peer},
@@ -174,9 +168,11 @@ Contest prepare(const BenchCase& work, BenchContext& context) {
 }  // namespace
 
 Method staged_method(Measure measure) {
-  Method method = {.keys = {"work", "rows", "flags"},
+  Method method = {.keys = {"bytes", "file_bytes", "columns", "tree"},
                    .check = [](const BenchCase& work) { std::ignore = StagedKeys(work); },
-                   .prepare = prepare};
+                   .prepare = prepare_staged};
+  if (is_sized_by_rows(measure)) method.keys = {"rows", "flags"};
+  if (!works_of(measure).empty()) method.keys.emplace_back("work");
   if (measure == Measure::sync) method.keys.emplace_back("changes");
   return method;
 }

@@ -4,7 +4,7 @@
 
 namespace freshet {
 
-/// For `sync` and `stream`, whose cases a script of bench/peers sets up and checks. The commands that it asks for are
+/// For `sync`, `stream`, `python` and `spark`, whose cases a script of bench/peers sets up and checks. The commands that it asks for are
 /// run and measured here.
 Method staged_method(Measure measure);
 

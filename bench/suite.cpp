@@ -21,7 +21,7 @@ namespace {
 /// Keys that shape or place generated data, or only name and pace a case.
 constexpr auto kKeysWithoutSource = std::to_array<std::string_view>(
     {"name", "measure", "runs", "dataset", "files", "bytes", "file_bytes", "columns", "tree", "partition_by", "twin",
-     "give_schema", "storage", "peers", "peer_seconds"});
+     "convert", "give_schema", "storage", "peers", "peer_seconds"});
 
 /// On one folder, cases that differ only in their data are the same case.
 void keep_cases_for_source(Suite& suite) {

@@ -27,6 +27,12 @@ std::string read_report(const ProcessResult& result, Read read) {
   }
 }
 
+SystemVersion version_in(const std::string& name, const ProcessResult& result) {
+  SystemVersion system = {name};
+  system.not_run = read_report(result, [&](const Json& report) { report.at("version").get_to(system.version); });
+  return system;
+}
+
 void note_fault(BenchSample& sample, std::string fault) {
   if (!fault.empty()) sample.faults.push_back(std::move(fault));
 }
@@ -70,17 +76,25 @@ std::vector<std::string> Systems::script(const std::string& name, const std::vec
   return command;
 }
 
-SystemVersion Systems::probe(const std::string& name, const std::string& script_name) const {
-  SystemVersion system = {name};
-  system.not_run = read_report(run_process(script(script_name), progress_),
-                               [&](const Json& report) { report.at("version").get_to(system.version); });
-  return system;
+ProcessResult Systems::ask_checker(const std::vector<std::string>& task) const {
+  Json words = Json::array();
+  for (const std::string& word : task) words.push_back(escape_bytes(word));
+  try {
+    if (!checker_) checker_.emplace(script("checker"), progress_);
+    return {.last_line = checker_->ask(words.dump())};
+  } catch (const Error& error) {
+    checker_.reset();
+    check_bench_stop(progress_);
+    return {.failure = error.what()};
+  }
 }
 
-SystemVersion Systems::probe_peer(const std::string& peer) const { return probe(peer, peer + "_peer"); }
+SystemVersion Systems::probe_peer(const std::string& peer) const {
+  return version_in(peer, run_process(script(peer + "_peer"), progress_));
+}
 
 SystemVersion Systems::probe_reader() const {
-  SystemVersion reader = probe("pyarrow", "check_output");
+  SystemVersion reader = version_in("pyarrow", ask_checker({"version"}));
   if (!reader.not_run.empty()) {
     fail(
         "cannot check the output of runs with {} ({}); name a Python 3.11 or later that has pyarrow with --python, "
@@ -111,8 +125,8 @@ void Systems::convert(const std::string& source, const std::string& output, std:
   if (!result.failure.empty()) fail("the dataset could not be converted to {}: {}", format, result.failure);
 }
 
-void Systems::read_output(const std::vector<std::string>& command, BenchSample& sample) const {
-  const std::string failure = read_report(run_process(command, progress_), [&](const Json& report) {
+void Systems::read_output(const std::vector<std::string>& task, BenchSample& sample) const {
+  const std::string failure = read_report(ask_checker(task), [&](const Json& report) {
     report.at("rows").get_to(sample.rows);
     report.at("parquet_bytes").get_to(sample.parquet_bytes);
     report.at("data_files").get_to(sample.data_files);
@@ -122,19 +136,19 @@ void Systems::read_output(const std::vector<std::string>& command, BenchSample& 
 }
 
 void Systems::check(std::vector<std::string> datasets, const std::string& output, BenchSample& sample) const {
-  datasets.push_back(output);
-  read_output(script("check_output", datasets), sample);
+  datasets.insert(datasets.begin(), {"check", output});
+  read_output(datasets, sample);
 }
 
 void Systems::check_rows(uint64_t rows, const std::string& output, BenchSample& sample) const {
-  read_output(script("count_rows", {output}), sample);
+  read_output({"count_rows", output}, sample);
   if (sample.faults.empty() && sample.rows != rows) note_fault(sample, formatted("{} rows, not {}", sample.rows, rows));
 }
 
 CommittedFiles Systems::commits_of_files(const std::string& table, int64_t first) const {
   CommittedFiles files;
   const std::string failure = read_report(
-      run_process(script("commits_of_files", {table, std::to_string(first)}), progress_), [&](const Json& report) {
+      ask_checker({"commits_of_files", table, std::to_string(first)}), [&](const Json& report) {
         for (const auto& [name, file] : report.items()) files[name] = {file.at(0), file.at(1)};
       });
   if (!failure.empty()) fail("the table's log could not be read: {}", failure);

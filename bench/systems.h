@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -70,13 +71,16 @@ class Systems {
   CommittedFiles commits_of_files(const std::string& table, int64_t first) const;
 
  private:
-  SystemVersion probe(const std::string& name, const std::string& script_name) const;
-  void read_output(const std::vector<std::string>& command, BenchSample& sample) const;
+  /// Has bench/peers/checker.py do one of its tasks. The result is as if that had been a process of its own.
+  ProcessResult ask_checker(const std::vector<std::string>& task) const;
+  void read_output(const std::vector<std::string>& task, BenchSample& sample) const;
 
   std::string program_;
   std::string python_;
   Workspace workspace_;
   const Progress& progress_;
+  /// It waits between checks, since starting Python and Arrow takes longer than most of them.
+  mutable std::optional<RunningProcess> checker_;
 };
 
 }  // namespace freshet

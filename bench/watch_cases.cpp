@@ -15,7 +15,6 @@
 namespace freshet {
 namespace {
 
-using Clock = std::chrono::steady_clock;
 
 /// Long enough for the chores that follow a start. Both shrink with the scale.
 constexpr double kRestSeconds = 3;
@@ -24,7 +23,7 @@ constexpr double kIdleSeconds = 15;
 constexpr uint64_t kAgeParts = 20;
 constexpr int kRepeats = 3;
 
-double seconds(Clock::duration duration) { return std::chrono::duration<double>(duration).count(); }
+double in_seconds(BenchClock::duration duration) { return FractionalSeconds(duration).count(); }
 double megabytes(uint64_t bytes) { return static_cast<double>(bytes) / 1e6; }
 
 double median_of(const std::function<double()>& measure) {
@@ -39,9 +38,9 @@ double median_commit_ms(std::span<const WatchedBatch> batches) {
   return median(times);
 }
 
-class Run {
+class WatchRun {
  public:
-  Run(const BenchCase& work, BenchContext& context, DatasetManifest& dataset)
+  WatchRun(const BenchCase& work, BenchContext& context, DatasetManifest& dataset)
       : work_(work),
         context_(context),
         stage_(work, context),
@@ -85,9 +84,9 @@ class Run {
     const std::string& folder = site.dataset_folder();
     dataset_ = generate(spec_, folder, 0, context_.progress);
     write_back(folder);
-    const Clock::time_point start = Clock::now();
+    const BenchClock::time_point start = BenchClock::now();
     site.watch().signal(SIGCONT);
-    const double drained = seconds(site.await(files_).back().reported - start);
+    const double drained = in_seconds(site.await(files_).back().reported - start);
     BenchSample sample = site.finish();
 
     WatchSite rival = stage_.site_over(folder, {folder});
@@ -103,10 +102,10 @@ class Run {
     WatchSite site = stage_.filled_site(spec_, dataset_);
     site.load(files_);
     start_at_rest(site);
-    const Clock::time_point start = Clock::now();
+    const BenchClock::time_point start = BenchClock::now();
     const double cpu_before = site.watch().cpu_seconds();
     stage_.pause(kIdleSeconds);
-    const double share = (site.watch().cpu_seconds() - cpu_before) / seconds(Clock::now() - start);
+    const double share = (site.watch().cpu_seconds() - cpu_before) / in_seconds(BenchClock::now() - start);
     const uint64_t memory = site.watch().rss_bytes();
     BenchSample sample = site.finish();
     sample.figures = {{"CPU", 100 * share, "% of a core"},
@@ -179,9 +178,9 @@ class Run {
   DatasetManifest& dataset_;
 };
 
-Contest prepare(const BenchCase& work, BenchContext& context) {
+Contest prepare_watch(const BenchCase& work, BenchContext& context) {
   const auto run = [work, &context](Series& series) {
-    return catching_faults([&] { return Run(work, context, series.dataset).measure(); }, context.progress);
+    return catching_faults([&] { return WatchRun(work, context, series.dataset).measure(); }, context.progress);
   };
   Contest contest = {{.has_figures = true}, {{{Role::subject, "freshet"}, run}}};
   if (work.measure == Measure::latency) {
@@ -194,7 +193,7 @@ Contest prepare(const BenchCase& work, BenchContext& context) {
 }  // namespace
 
 Method watch_method(Measure measure) {
-  Method method = {.prepare = prepare};
+  Method method = {.prepare = prepare_watch};
   if (measure == Measure::latency) method.keys = {"known_files", "rate"};
   return method;
 }

@@ -5,7 +5,7 @@
 namespace freshet {
 namespace {
 
-constexpr Duration kPatience = std::chrono::minutes(3);
+constexpr Duration kWatchPatience = std::chrono::minutes(3);
 
 }  // namespace
 
@@ -52,9 +52,9 @@ std::vector<WatchedBatch> WatchSite::listen(uint64_t files) {
   std::vector<WatchedBatch> batches;
   uint64_t loaded = 0;
   while (loaded < files) {
-    const std::optional<std::string> line = watch_->next_line(kPatience);
+    const std::optional<std::string> line = watch_->next_line(kWatchPatience);
     if (!line) break;
-    const auto now = std::chrono::steady_clock::now();
+    const auto now = BenchClock::now();
     batches.push_back({read_load_report(*line), now});
     loaded += batches.back().files_loaded;
   }

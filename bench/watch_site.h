@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <list>
 #include <memory>
@@ -15,7 +14,7 @@ namespace freshet {
 
 /// A batch of a watch, and when it said that the batch was durable.
 struct WatchedBatch : LoadReport {
-  std::chrono::steady_clock::time_point reported;
+  BenchClock::time_point reported;
 };
 
 /// One run's source, table and state folder, and the Freshet processes that work on them. All but what the source held

@@ -1,22 +1,14 @@
 #include "bench/watch_stage.h"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "bench/page_cache.h"
 #include "datasets/generate.h"
 #include "engine/base/error.h"
 #include "engine/base/retry.h"
+#include "engine/io/paths.h"
 
 namespace freshet {
-namespace {
-
-/// The sources that cases share, by their dataset, unless the user keeps them.
-struct SharedSources {
-  std::map<std::string, Workspace> by_label;
-};
-
-}  // namespace
 
 DatasetSpec WatchStage::spec_of(uint64_t files) const {
   const DatasetSpec whole = read_spec(work_.dataset);
@@ -30,7 +22,7 @@ double WatchStage::scaled_seconds(double seconds) const {
 }
 
 void WatchStage::pause(double seconds) const {
-  const std::chrono::duration<double> time(scaled_seconds(seconds));
+  const FractionalSeconds time(scaled_seconds(seconds));
   sleep_unless_stopped(std::chrono::duration_cast<Duration>(time), context_.progress.stop);
 }
 
@@ -41,15 +33,10 @@ WatchSite WatchStage::site_over(std::string source, std::vector<std::string> dat
 WatchSite WatchStage::empty_site() { return site_over(empty_source_.emplace(context_.settings.folder).path(), {}); }
 
 WatchSite WatchStage::filled_site(const DatasetSpec& spec, DatasetManifest& manifest) const {
-  const BenchSettings& settings = context_.settings;
-  const std::string label = formatted("watched-{}-{}", spec.name, spec.fingerprint());
-  const std::string source =
-      settings.data_folder.empty()
-          ? context_.shared<SharedSources>().by_label.try_emplace(label, settings.folder).first->second.path()
-          : (std::filesystem::absolute(settings.data_folder) / label).native();
-  manifest = generate_or_reuse(spec, source + "/known", context_.progress);
-  write_back(source);
-  return site_over(source, {source + "/known"});
+  const Dataset known = context_.shelf.stock_enclosed(spec);
+  manifest = known.manifest;
+  write_back(known.folder);
+  return site_over(std::string(parent_of(known.folder)), {known.folder});
 }
 
 WatchSite WatchStage::known_site() {

@@ -24,7 +24,7 @@ class WatchStage {
 
   WatchSite site_over(std::string source, std::vector<std::string> datasets) const;
   WatchSite empty_site();
-  /// Its source holds the dataset, whose manifest it sets. A scenario makes each such source once.
+  /// Its source holds the dataset, whose manifest it sets. It lasts until the next call.
   WatchSite filled_site(const DatasetSpec& spec, DatasetManifest& manifest) const;
   /// One whose table has loaded the case's `known_files`.
   WatchSite known_site();

@@ -11,12 +11,6 @@
 #include "engine/base/formatted.h"
 
 namespace freshet {
-namespace {
-
-using Clock = std::chrono::steady_clock;
-using Seconds = std::chrono::duration<double>;
-
-}  // namespace
 
 Stream feed(WatchSite& site, const DatasetSpec& spec, double files_per_second, Progress& progress) {
   Stream stream = {spec};
@@ -25,7 +19,7 @@ Stream feed(WatchSite& site, const DatasetSpec& spec, double files_per_second, P
   const std::string prefix = folder.substr(site.source().size() + 1) + "/";
   const auto arrive = [&](const Arrival& arrival) { stream.arrivals.emplace_back(arrival).path.insert(0, prefix); };
 
-  const Clock::time_point start = Clock::now();
+  const BenchClock::time_point start = BenchClock::now();
   const double cpu_before = site.watch().cpu_seconds();
   auto reports = std::async(std::launch::async, [&] { return site.listen(spec.tree.files); });
   try {
@@ -36,7 +30,7 @@ Stream feed(WatchSite& site, const DatasetSpec& spec, double files_per_second, P
   }
   stream.batches = reports.get();
   stream.cpu_seconds = site.watch().cpu_seconds() - cpu_before;
-  stream.seconds = Seconds(Clock::now() - start).count();
+  stream.seconds = FractionalSeconds(BenchClock::now() - start).count();
   return stream;
 }
 
@@ -74,7 +68,7 @@ StreamWaits waits_of(const Stream& stream, const CommittedFiles& committed) {
     const auto batch = file == committed.end() ? by_version.end() : by_version.find(file->second.version);
     if (batch == by_version.end()) continue;
     const Duration until_durable = batch->second->reported - arrival.scheduled;
-    waits.discovery.add(until_durable - std::chrono::round<Duration>(Seconds(batch->second->seconds)));
+    waits.discovery.add(until_durable - std::chrono::round<Duration>(FractionalSeconds(batch->second->seconds)));
     waits.commit.add(until_durable);
     waits.writer.add(arrival.appeared - arrival.scheduled);
   }

@@ -39,14 +39,6 @@ constexpr auto kJudgedFigures = std::to_array<JudgedFigure>({
     {figure::kSmallBatchFollowing, MetricKind::time, kLeastSeconds},
 });
 
-template <typename Value>
-std::vector<double> each(const Series& series, Value value_of) {
-  std::vector<double> values;
-  values.reserve(series.samples.size());
-  for (const BenchSample& sample : series.samples) values.push_back(static_cast<double>(value_of(sample)));
-  return values;
-}
-
 }  // namespace
 
 std::vector<double> Reading::above_zero() const {
@@ -74,15 +66,14 @@ void set_threshold(Metrics& metrics, std::string_view text) {
 std::vector<Reading> readings_of(const CaseResult& result, const Series& series) {
   std::vector<Reading> readings;
   // A watch runs for as long as it is left to, and what it writes depends on how its batches fall.
-  constexpr auto kTimed = std::to_array<std::string_view>({"load", "rescan", "listing", "sync", "stream"});
-  if (std::ranges::contains(kTimed, result.measure)) {
+  if (result.reads_text() || result.counts_rows() || result.measure == "rescan" || result.measure == "listing") {
     readings.push_back({MetricKind::time, "time", "s", kLeastSeconds, series.seconds()});
   }
   readings.push_back({MetricKind::memory, "peak memory", "bytes", kLeastMemoryBytes,
-                      each(series, [](const BenchSample& sample) { return sample.usage.peak_rss_bytes; })});
-  if (result.measure == "load") {
+                      series.each([](const BenchSample& sample) { return sample.usage.peak_rss_bytes; })});
+  if (result.reads_text()) {
     readings.push_back({MetricKind::size, "Parquet bytes", "bytes", kLeastOutputBytes,
-                        each(series, [](const BenchSample& sample) { return sample.parquet_bytes; })});
+                        series.each([](const BenchSample& sample) { return sample.parquet_bytes; })});
   }
   for (const JudgedFigure& judged : kJudgedFigures) {
     for (const BenchSample& sample : series.samples) {

@@ -121,10 +121,26 @@ def write(job: Job, worker: int, groups: Iterator[pa.Table]) -> None:
         )
 
 
-def prepare(job: Job) -> Callable[[], object]:
+def require_readable(job: Job) -> None:
     job.require("Arrow", "json", "csv", *COLUMNAR)
     if job.style.get("array"):
         raise CannotRunError("Arrow reads JSON objects that follow each other, but not an array of them")
+
+
+def prepare_read(job: Job) -> Callable[[], object]:
+    require_readable(job)
+    threads = len(os.sched_getaffinity(0))
+    read, schema = reader(job, threads), schema_of(job.columns, SCALARS)
+
+    def work() -> pa.Table:
+        with ThreadPoolExecutor(threads) as pool:
+            return pa.concat_tables(pool.map(read, pieces(job, threads))).cast(schema)
+
+    return work
+
+
+def prepare(job: Job) -> Callable[[], object]:
+    require_readable(job)
     threads = len(os.sched_getaffinity(0))
     read = reader(job, threads)
 

@@ -1,7 +1,6 @@
-"""Compares a Delta table, or a folder of Parquet files, with the manifests of datasets, reading it with Arrow.
+"""Compares a Delta table, a folder of Parquet files or an Arrow table with the manifests of datasets.
 
-Run as `python check_output.py DATASET... OUTPUT`, or with no arguments to ask for Arrow's version.
-Several datasets have the same columns, and the output holds them all.
+Run as `python check_output.py DATASET... OUTPUT`. Several datasets have the same columns, and the output has them all.
 """
 
 import json
@@ -13,11 +12,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
-
-# Arrow imports these if it can. That takes longer than checking a small table, and nothing here uses them.
-if __name__ == "__main__":
-    sys.modules.update(dict.fromkeys(["numpy", "pandas"]))  # type: ignore[arg-type]
-# ruff: noqa: E402
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -104,26 +98,25 @@ def empty_as_null(values: pa.Array) -> pa.Array:
     return values.filter(pc.not_equal(pc.binary_length(values), 0))
 
 
-def row_group_totals(manifest: dict[str, Any], file: pq.ParquetFile, group: int, partition: Partition) -> Totals:
-    totals: Totals = Counter()
-    types = {column["name"]: column["type"] for column in manifest["columns"]}
-    for batch in file.iter_batches(row_groups=[group], columns=[*types, "_rescued_data"], use_threads=False):
-        arrays = dict(zip(batch.schema.names, batch.columns, strict=True))
-        totals["", "rows"] += batch.num_rows
-        if (rescued := arrays.get("_rescued_data")) is not None:
-            totals["", "rescued rows"] += len(rescued) - rescued.null_count
-        if manifest.get("style", {}).get("quote_all"):
-            arrays = {name: empty_as_null(values) for name, values in arrays.items()}
-        for name in partition.keys() & types.keys():
-            value = pa.scalar(partition[name], pa.string()).cast(PARTITION_TYPES[types[name]])
-            arrays[name] = pa.repeat(value, batch.num_rows)
-        add_fields(manifest["columns"], arrays, "", totals)
+def batch_totals(manifest: dict[str, Any], batch: pa.RecordBatch, partition: Partition) -> Totals:
+    totals: Totals = Counter({("", "rows"): batch.num_rows})
+    arrays = dict(zip(batch.schema.names, batch.columns, strict=True))
+    if (rescued := arrays.get("_rescued_data")) is not None:
+        totals["", "rescued rows"] += len(rescued) - rescued.null_count
+    if manifest.get("style", {}).get("quote_all"):
+        arrays = {name: empty_as_null(values) for name, values in arrays.items()}
+    for column in manifest["columns"]:
+        if column["name"] in partition:
+            value = pa.scalar(partition[column["name"]], pa.string()).cast(PARTITION_TYPES[column["type"]])
+            arrays[column["name"]] = pa.repeat(value, batch.num_rows)
+    add_fields(manifest["columns"], arrays, "", totals)
     return totals
 
 
 def table_totals(manifest: dict[str, Any], files: dict[Path, Partition]) -> Totals:
     """Arrow lets go of Python's lock, so threads share the work. Each has a reader of its own for its row groups."""
     threads = len(os.sched_getaffinity(0))
+    names = [*(column["name"] for column in manifest["columns"]), "_rescued_data"]
 
     def share_totals(thread: int) -> Totals:
         totals: Totals = Counter()
@@ -131,7 +124,8 @@ def table_totals(manifest: dict[str, Any], files: dict[Path, Partition]) -> Tota
             with pa.memory_map(str(path)) as mapped:
                 file = pq.ParquetFile(mapped, pre_buffer=False)
                 for group in range((thread + number) % threads, file.num_row_groups, threads):
-                    totals.update(row_group_totals(manifest, file, group, partition))
+                    for batch in file.iter_batches(row_groups=[group], columns=names, use_threads=False):
+                        totals.update(batch_totals(manifest, batch, partition))
         return totals
 
     whole: Totals = Counter()
@@ -151,6 +145,12 @@ def mismatches(columns: list[Column], prefix: str, totals: Totals) -> Iterator[s
         yield from mismatches(column.get("fields", []), path + ".", totals)
 
 
+def faults_of(manifest: dict[str, Any], totals: Totals) -> list[str]:
+    counts = ("rows", manifest["rows"]), ("rescued rows", manifest["misfit_rows"])
+    faults = [f"{totals['', what]} {what}, not {wanted}" for what, wanted in counts if totals["", what] != wanted]
+    return [*faults, *mismatches(manifest["columns"], "", totals)]
+
+
 def add_checksums(columns: list[Column], others: list[Column]) -> None:
     for column, other in zip(columns, others, strict=True):
         column["count"] += other["count"]
@@ -166,16 +166,32 @@ def check(datasets: list[Path], output: Path) -> dict[str, object]:
         add_checksums(manifest["columns"], other["columns"])
     files = data_files(output)
     totals = table_totals(manifest, files)
-    counts = ("rows", manifest["rows"]), ("rescued rows", manifest["misfit_rows"])
-    faults = [f"{totals['', what]} {what}, not {wanted}" for what, wanted in counts if totals["", what] != wanted]
+    faults = faults_of(manifest, totals)
     if (key := manifest.get("partition_by")) and any(key not in partition for partition in files.values()):
         faults.append(f"the output is not partitioned by {key}")
-    faults += mismatches(manifest["columns"], "", totals)
+    return report_of(totals["", "rows"], files, faults)
+
+
+def count_rows(output: Path) -> dict[str, object]:
+    """From the files' footers. It is the check for files that have no manifest."""
+    files = data_files(output)
+    return report_of(sum(pq.read_metadata(pa.OSFile(str(path))).num_rows for path in files), files, [])
+
+
+def check_in_memory(dataset: Path, table: pa.Table) -> dict[str, object]:
+    manifest = read_manifest(dataset)
+    totals: Totals = Counter()
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        for share in pool.map(lambda batch: batch_totals(manifest, batch, {}), table.to_batches()):
+            totals.update(share)
+    return report_of(table.num_rows, {}, faults_of(manifest, totals))
+
+
+def report_of(rows: int, files: dict[Path, Partition], faults: list[str]) -> dict[str, object]:
     parquet_bytes = sum(path.stat().st_size for path in files)
-    return {"rows": totals["", "rows"], "parquet_bytes": parquet_bytes, "data_files": len(files), "faults": faults}
+    return {"rows": rows, "parquet_bytes": parquet_bytes, "data_files": len(files), "faults": faults}
 
 
 if __name__ == "__main__":
-    paths = list(map(Path, sys.argv[1:]))
-    report = check(paths[:-1], paths[-1]) if paths else {"version": pa.__version__}
-    print(json.dumps(report))
+    *wanted, found = map(Path, sys.argv[1:])
+    print(json.dumps(check(wanted, found)))

@@ -1,11 +1,6 @@
-"""Says which commit brought the rows of each source file, from a table's log and data files alone.
-
-Run as `python commits_of_files.py TABLE FIRST_VERSION`. It prints one JSON object, from `_source_file` to the
-first version that has any of its rows, and their count in all.
-"""
+"""Says which commit brought the rows of each source file, from a table's log and data files alone."""
 
 import json
-import sys
 from collections import Counter
 from pathlib import Path
 from urllib.parse import unquote
@@ -20,6 +15,7 @@ def rows_by_source(path: Path) -> Counter[str]:
 
 
 def commits_of_files(table: Path, first_version: int) -> dict[str, tuple[int, int]]:
+    """From `_source_file` to the first version that has any of its rows, and their count in all."""
     versions: dict[str, int] = {}
     rows: Counter[str] = Counter()
     for commit in sorted(table.glob("_delta_log/*.json"))[first_version:]:
@@ -32,7 +28,3 @@ def commits_of_files(table: Path, first_version: int) -> dict[str, tuple[int, in
             if action.get("remove", {}).get("dataChange"):
                 rows.subtract(rows_by_source(table / unquote(action["remove"]["path"])))
     return {name: (versions[name], count) for name, count in rows.items() if count > 0}
-
-
-if __name__ == "__main__":
-    print(json.dumps(commits_of_files(Path(sys.argv[1]), int(sys.argv[2]))))

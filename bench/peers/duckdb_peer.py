@@ -11,6 +11,8 @@ from job import Column, Job, serve
 WRITING = (
     "FORMAT parquet, COMPRESSION snappy, WRITE_BLOOM_FILTER false, DICTIONARY_SIZE_LIMIT 1024, ROW_GROUP_SIZE 32768"
 )
+# Batches that stay in the cache are converted up to a fifth sooner than the default million rows.
+READ_BATCH_ROWS = 16_384
 
 
 def literal(text: str) -> str:
@@ -51,7 +53,7 @@ def reach_bucket(connection: duckdb.DuckDBPyConnection, job: Job) -> None:
     )
 
 
-def prepare(job: Job) -> Callable[[], object]:
+def connect(job: Job) -> duckdb.DuckDBPyConnection:
     job.require("DuckDB without its extensions", "json", "csv", "parquet", buckets=True)
     connection = duckdb.connect(
         config={
@@ -70,14 +72,27 @@ def prepare(job: Job) -> Callable[[], object]:
     connection.execute("SET partitioned_write_max_open_files = 1000")
     if job.endpoint:
         reach_bucket(connection, job)
+    return connection
+
+
+def scan(job: Job) -> str:
     columns = ", ".join(f"{literal(column['name'])}: {literal(sql_type(column))}" for column in job.columns)
     options = f"{literal(job.pattern)}, columns = {{{columns}}}, auto_detect = false, hive_partitioning = false"
     if job.format == "parquet":
-        source = f"read_parquet({literal(job.pattern)}, hive_partitioning = false)"
-    elif job.format == "json":
-        source = f"read_json({options}, format = '{json_format(job)}')"
-    else:
-        source = f"""read_csv({options}, header = true, delim = ',', quote = '"', escape = '"'{csv_buffer(job)})"""
+        return f"read_parquet({literal(job.pattern)}, hive_partitioning = false)"
+    if job.format == "json":
+        return f"read_json({options}, format = '{json_format(job)}')"
+    return f"""read_csv({options}, header = true, delim = ',', quote = '"', escape = '"'{csv_buffer(job)})"""
+
+
+def prepare_read(job: Job) -> Callable[[], object]:
+    """A relation is converted on every thread, and a cursor's result on one."""
+    connection = connect(job)
+    return lambda: connection.sql(f"FROM {scan(job)}").to_arrow_table(READ_BATCH_ROWS)
+
+
+def prepare(job: Job) -> Callable[[], object]:
+    connection, source = connect(job), scan(job)
     files = f'PARTITION_BY ("{job.partition_by}")' if job.partition_by else "PER_THREAD_OUTPUT"
     return lambda: connection.execute(f"COPY (FROM {source}) TO {literal(str(job.output))} ({WRITING}, {files})")
 

@@ -12,10 +12,11 @@ import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NotRequired, TypedDict
+from typing import Any, NotRequired, TypedDict, TypeVar
 
 # The element that is a row in converted XML.
 ROW_TAG = "row"
+Result = TypeVar("Result")
 
 
 class Column(TypedDict):
@@ -83,6 +84,19 @@ def read_job(dataset: Path, output: Path, endpoint: str = "") -> Job:
     )
 
 
+def find_module(program: Path) -> None:
+    """Has this process, and those that it starts, import the `freshet` of this program's build if there is one."""
+    if (folder := program.with_name("python")).joinpath("freshet").is_dir():
+        sys.path.insert(0, str(folder))
+        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))
+
+
+def timed(work: Callable[[], Result]) -> tuple[Result, dict[str, Any]]:  # noqa: UP047 (Python 3.11)
+    wall, cpu = time.perf_counter(), cpu_time()
+    result = work()
+    return result, {"seconds": time.perf_counter() - wall, "cpu_seconds": cpu_time() - cpu}
+
+
 def cpu_time() -> float:
     """Of this process, and of those that it has waited for."""
     times = os.times()
@@ -99,9 +113,7 @@ def serve(version: str, prepare: Callable[[Job], Callable[[], object]]) -> None:
         os.chdir(dataset)
         try:
             work = prepare(read_job(dataset, output, "".join(sys.argv[3:])))
-            wall, cpu = time.perf_counter(), cpu_time()
-            work()
-            report |= {"seconds": time.perf_counter() - wall, "cpu_seconds": cpu_time() - cpu}
+            report |= timed(work)[1]
         except CannotRunError as reason:
             report["not_run"] = str(reason)
         except Exception as error:

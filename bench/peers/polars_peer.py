@@ -60,7 +60,7 @@ def scan(job: Job, schema: dict[str, pl.DataType]) -> pl.LazyFrame:
     return read_each(job, lambda path: pl.read_json(path, schema=schema))
 
 
-def prepare(job: Job) -> Callable[[], object]:
+def prepare_scan(job: Job) -> Callable[[], pl.LazyFrame]:
     job.require("Polars", "json", "csv", "parquet", "avro", buckets=True)
     if job.endpoint:
         os.environ.update(AWS_ENDPOINT_URL=job.endpoint, AWS_ALLOW_HTTP="true")
@@ -71,12 +71,23 @@ def prepare(job: Job) -> Callable[[], object]:
         raise CannotRunError("Polars reads JSON lines and arrays, but not indented documents that follow each other")
     schema = {c["name"]: pl.String() if c["type"] in TEXT_FORMATS else data_type(c) for c in job.columns}
     casts = [from_text(c) for c in job.columns if c["type"] in TEXT_FORMATS and job.format in ("json", "csv")]
+    return lambda: scan(job, schema).with_columns(casts)
+
+
+def prepare_read(job: Job) -> Callable[[], object]:
+    """A frame is Arrow memory as it stands."""
+    rows = prepare_scan(job)
+    return lambda: rows().collect(engine="streaming")
+
+
+def prepare(job: Job) -> Callable[[], object]:
+    rows = prepare_scan(job)
 
     def work() -> None:
         target: Path | pl.PartitionBy = job.output / "rows.parquet"
         if job.partition_by:
             target = pl.PartitionBy(job.output, key=job.partition_by, include_key=False)
-        scan(job, schema).with_columns(casts).sink_parquet(target, compression="snappy", maintain_order=False)
+        rows().sink_parquet(target, compression="snappy", maintain_order=False)
 
     return work
 

@@ -11,28 +11,19 @@ import threading
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-import check_output
 import polars as pl
 from job import read_manifest
 from polars_peer import TEXT_FORMATS, data_type, from_text
 from row_digest import Digest, scan_files
-from stage import Contest, Order, Sample, Stage, serve
+from stage import Contest, Order, Sample, Stage, new_folder, serve
 
 WINDOWING = ["--time", "ts", "--watermark", "10m", "--window", "5m"]
 WINDOW, DELAY = timedelta(minutes=5), timedelta(minutes=10)
 SMALL_BATCHES, SMALL_BATCH_ROWS = 7, 1000
 FOLLOWING_LIMIT_SECONDS = 3600
-
-
-@contextmanager
-def new_folder(parent: Path) -> Iterator[Path]:
-    with TemporaryDirectory(dir=parent) as folder:
-        yield Path(folder)
 
 
 def scan_json(dataset: Path, files: list[Path]) -> pl.LazyFrame:
@@ -48,11 +39,6 @@ def scan_json(dataset: Path, files: list[Path]) -> pl.LazyFrame:
 def by_window(rows: pl.LazyFrame, key: str, *aggregates: pl.Expr) -> pl.LazyFrame:
     groups = rows.group_by(pl.col("ts").dt.truncate(WINDOW).alias("window_start"), key).agg(aggregates)
     return groups.with_columns(window_end=pl.col("window_start") + WINDOW)
-
-
-def command(order: Order, name: str, source: Path, place: Path, *flags: str) -> list[str]:
-    places = [str(source), str(place / "table"), "--state", str(place / "state")]
-    return [str(order.program), name, *places, "--json", *flags]
 
 
 def average_contest(stage: Stage, order: Order) -> Contest:
@@ -75,13 +61,11 @@ def average_contest(stage: Stage, order: Order) -> Contest:
     def aggregate() -> Sample:
         flags = *WINDOWING, "--by", "symbol", "--agg", "avg(price) AS avg_price", *order.flags
         with new_folder(order.output) as place:
-            return checked(place / "table", stage.run(*command(order, "aggregate", order.dataset, place, *flags)))
+            return checked(place / "table", stage.run(*order.command("aggregate", order.dataset, place, *flags)))
 
     def load() -> Sample:
         with new_folder(order.output) as place:
-            sample = stage.run(*command(order, "load", order.dataset, place))
-            vars(sample).update(check_output.check([order.dataset], place / "table"))
-            return sample
+            return stage.run(*order.command("load", order.dataset, place)).checked(order.dataset, place / "table")
 
     def spark() -> Sample:
         with new_folder(order.output) as place:
@@ -133,7 +117,7 @@ def hold_keys(stage: Stage, order: Order) -> Sample:
     with new_folder(order.output) as place, new_folder(source) as added:
         (later := added / "later").mkdir()
         shutil.copy(first_file, later / "again.json")
-        once = command(order, "aggregate" if is_windowed else "load", source, place, *flags, *order.flags)
+        once = order.command("aggregate" if is_windowed else "load", source, place, *flags, *order.flags)
         following = [*once, "--follow"] if is_windowed else [once[0], "watch", *once[2:]]
         sample = stage.run(*once)
         stored = sum(path.stat().st_size for path in (place / "table/_freshet").rglob("*"))

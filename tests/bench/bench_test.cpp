@@ -1,6 +1,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <filesystem>
+
 #include "bench/page_cache.h"
 #include "bench/process.h"
 #include "bench/results.h"
@@ -19,7 +21,7 @@ using testing::AllOf;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-Series series(Role role, const std::string& system, const std::vector<double>& seconds, uint64_t parquet_bytes = 100,
+Series timed_series(Role role, const std::string& system, const std::vector<double>& seconds, uint64_t parquet_bytes = 100,
               uint64_t text_bytes = 1000) {
   Series made = {role, system, {.text_bytes = text_bytes}};
   for (const double one : seconds) made.samples.push_back({.usage = {one}, .parquet_bytes = parquet_bytes});
@@ -28,8 +30,8 @@ Series series(Role role, const std::string& system, const std::vector<double>& s
 
 TEST(Ratios, CompareMediansWithTheFastestPeer) {
   const CaseResult result = {"case",
-                             {series(Role::subject, "freshet", {9, 2, 1}, 110), series(Role::peer, "duckdb", {8}),
-                              series(Role::peer, "polars", {7, 5}), series(Role::twin, "freshet", {2}, 100, 2000)}};
+                             {timed_series(Role::subject, "freshet", {9, 2, 1}, 110), timed_series(Role::peer, "duckdb", {8}),
+                              timed_series(Role::peer, "polars", {7, 5}), timed_series(Role::twin, "freshet", {2}, 100, 2000)}};
   const Ratios ratios = result.ratios();
   EXPECT_EQ(ratios.fastest_peer, "polars");
   EXPECT_EQ(ratios.speedup, 3.0);
@@ -39,7 +41,7 @@ TEST(Ratios, CompareMediansWithTheFastestPeer) {
 
 TEST(Ratios, AnInvalidRunGivesNone) {
   BenchResults results = {
-      .cases = {{"case", {series(Role::subject, "freshet", {1, 1}), series(Role::peer, "duckdb", {3})}}}};
+      .cases = {{"case", {timed_series(Role::subject, "freshet", {1, 1}), timed_series(Role::peer, "duckdb", {3})}}}};
   EXPECT_THAT(results_text(results), HasSubstr("3.00x"));
   results.cases[0].series[0].samples[1].faults = {"7 rows, not 8"};
   EXPECT_FALSE(results.is_valid());
@@ -65,7 +67,7 @@ TEST(Statistics, IntervalsHoldTheMedianAndNarrowWithMoreSamples) {
 }
 
 BenchResults every_field() {
-  Series variant = series(Role::variant, "freshet --io sync", {0.25, 0.5});
+  Series variant = timed_series(Role::variant, "freshet --io sync", {0.25, 0.5});
   variant.dataset = {
       .name = "é", .seed = 9, .format = DatasetFormat::csv, .tree = {TreeShape::deep, 5}, .digest = ~0ULL};
   variant.samples[0].figures = {{"requests", 7, "calls"}};
@@ -77,7 +79,7 @@ BenchResults every_field() {
           .commit = "abc",
           .systems = {{"freshet", "1"}, {"spark", "", "no Java"}},
           .cases = {{"c files=5",
-                     {series(Role::subject, "freshet", {1}), variant},
+                     {timed_series(Role::subject, "freshet", {1}), variant},
                      true,
                      "rescan",
                      "c",
@@ -174,6 +176,9 @@ TEST(Scenarios, AWrongOneNamesItsKeyAndLine) {
         {"\ncases = [{ dataset = 'tiny-csv', sweep = { fils = [3] } }]", "`fils`"},
         {"\ncases = [{ dataset = 'tiny-csv', files = 1, sweep = { files = [3] } }]", "`files`"},
         {"cases = [{ dataset = 'tiny-csv', sweep = { threads = [1,\n0] } }]", "`threads`"},
+        {"\ncases = [{ dataset = 'tiny-csv', measure = 'python' }]", "`work`"},
+        {"\ncases = [{ dataset = 'tiny-csv', measure = 'spark', rows = 5 }]", "`rows`"},
+        {"\ninclude = [{ scenario = 'load', slower = ['fd'] }]", "`slower`"},
         {"\ninclude = [{ scenario = 'lode' }]", "`scenario`"},
         {"\ninclude = [{ scenario = 'mine.toml' }]", "circle"},
         {"\ninclude = [{ scenario = 'load', cases = ['huge'] }]", "`cases`"}}) {
@@ -212,6 +217,29 @@ TEST(Processes, ArgumentsStayTextAndFailuresAreNamed) {
   EXPECT_EQ(run_process({"sh", "-c", "echo why >&2; exit 3"}, progress).failure, "exit status 3: why");
   EXPECT_EQ(run_process({"printenv", "AWS_EC2_METADATA_DISABLED"}, progress).last_line, "true");
   EXPECT_THAT(run_process({"/no/such/program"}, progress).failure, HasSubstr("No such file"));
+}
+
+TEST(Processes, AnswerLinesOrSayHowTheyEnded) {
+  const Progress progress;
+  RunningProcess echo({"sh", "-c", R"(read -r line; echo "<$line>"; echo why >&2; exit 3)"}, progress);
+  EXPECT_EQ(echo.ask("a *"), "<a *>");
+  EXPECT_THAT([&] { echo.ask(std::string(kMiB, 'x')); }, ThrowsMessage<Error>(HasSubstr("exit status 3: why")));
+}
+
+TEST(Workspaces, TakeALargeTreeWithThemAndFollowNoLink) {
+  const Workspace kept("/dev/shm");
+  write_plain_file(kept.path() + "/file", "kept");
+  std::string path;
+  {
+    const Workspace folder("/dev/shm");
+    path = folder.path();
+    Progress progress;
+    generate(read_spec("empty", {.files = 20'000}), path + "/tree", 0, progress);
+    std::filesystem::create_symlink(kept.path(), path + "/folder");
+    std::filesystem::create_symlink(kept.path() + "/file", path + "/file");
+  }
+  EXPECT_FALSE(std::filesystem::exists(path));
+  EXPECT_EQ(read_plain_file(kept.path() + "/file"), "kept");
 }
 
 TEST(Processes, KeepToTheirLimits) {

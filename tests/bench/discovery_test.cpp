@@ -17,13 +17,13 @@ struct Measured {
   double cpu = 0;
 };
 
-BenchSample sample_of(Measured measured) {
+BenchSample watch_sample(Measured measured) {
   return {.figures = {{std::string(figure::kCommitP99), measured.p99_ms}, {std::string(figure::kCpu), measured.cpu}}};
 }
 
 CaseResult point(uint64_t known_files, Measured listing, Measured inotify = {20, 40}) {
-  return {.series = {{.system = "listing", .samples = {sample_of(listing)}},
-                     {.role = Role::variant, .system = "inotify", .samples = {sample_of(inotify)}}},
+  return {.series = {{.system = "listing", .samples = {watch_sample(listing)}},
+                     {.role = Role::variant, .system = "inotify", .samples = {watch_sample(inotify)}}},
           .measure = "discovery",
           .parameters = {{"known_files", std::to_string(known_files)}, {"rate", "1000"}}};
 }
@@ -55,7 +55,7 @@ TEST(Crossover, MayLieOutsideWhatWasMeasured) {
 TEST(Crossover, NeedsALeadInEveryRunAndValidRuns) {
   EXPECT_EQ(crossover_of({point(10, {22, 90})}).basis, Basis::not_reached);
   CaseResult noisy = point(10, {300, 90});
-  noisy.series[1].samples.push_back(sample_of({290, 40}));
+  noisy.series[1].samples.push_back(watch_sample({290, 40}));
   EXPECT_EQ(crossover_of({noisy}).basis, Basis::not_reached);
   noisy.series[1].samples[0].faults = {"wrong rows"};
   EXPECT_TRUE(find_crossovers({.cases = {noisy}}).empty());

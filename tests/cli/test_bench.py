@@ -17,6 +17,7 @@ from landing import REPOSITORY
 SCENARIOS = {path.stem: tomllib.loads(path.read_text()) for path in sorted(REPOSITORY.glob("bench/scenarios/*.toml"))}
 # Tests of their own run each of these whole.
 TESTED_APART = {"watch", "shapes", "kernels", "listing", "crossover", "formats", "databases", "streams"}
+TESTED_APART |= {"python", "spark"}
 
 EVERY_TYPE = """
 files = 3
@@ -259,6 +260,27 @@ def test_dirt_needs_no_more_keys_and_leaves_peers_out(at):
     assert all(series["valid"] for series in rescan["series"])
 
 
+def test_a_slower_peer_is_left_out_by_name(at):
+    text = 'include = [{ scenario = "load", cases = ["tiny-csv"], peers = ["polars", "arrow"], slower = ["polars"] }]'
+    (case,) = bench(at, scenario(at, text), "--scale", 0.0001)["cases"]
+    assert list(by_system(case)) == ["freshet", "arrow", "bare"]
+    assert case["left_out"] == [{"name": "polars", "not_run": "it is known to be slower than another peer"}]
+
+
+def test_the_projects_sets_can_be_read_and_are_all_measured(at):
+    sets = sorted(REPOSITORY.glob("reports/sets/*.toml"))
+    usage = subprocess.run([REPOSITORY / "reports/measure", "absent"], capture_output=True, text=True)
+    assert (usage.returncode, sorted(usage.stderr.split("one of:")[1].split())) == (2, sorted(one.stem for one in sets))
+    for path in sets:
+        at.run("bench", path, "--case", "absent", status=2)
+        assert 'no case named "absent"' in at.stderr
+
+
+def test_output_is_checked_in_a_folder_of_any_name(at):
+    arguments = "load", "--case", "tiny-csv", "--no-peers", "--scale", 0.0001
+    assert bench(at, *arguments, folder=r"東 \x41\n é")["valid"]
+
+
 def test_a_stopped_suite_keeps_what_it_has(at):
     scenario(at, 'cases = [{ dataset = "tiny-csv" }, { dataset = "tiny-json" }]', "part.toml")
     text = """include = [
@@ -294,6 +316,7 @@ def test_the_users_own_files_are_only_read(at):
     before = snapshot(at.source)
     (load,) = bench(at, "load", "--source", at.source, "--peer", "polars", "--peer", "arrow")["cases"]
     (rescan,) = bench(at, "rescan", "--source", at.source)["cases"]
+    assert len(bench(at, "formats", "--source", at.source, "--no-peers")["cases"]) == 1
     assert snapshot(at.source) == before
     assert [by_system(load)[name]["samples"][0]["rows"] for name in ("freshet", "polars", "arrow")] == [3, 3, 3]
     assert load["parameters"]["files"] == rescan["parameters"]["files"] == "2"

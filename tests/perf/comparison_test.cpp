@@ -66,6 +66,16 @@ TEST(Comparison, JudgesEachKindOfReading) {
   EXPECT_THAT(worse_after([](BenchSample& run) { run.figures[1].value *= 2; }), ElementsAre("commit p99"));
 }
 
+TEST(Comparison, JudgesTheTimeOfEveryKindOfLoad) {
+  for (const char* measure : {"bucket-load", "python", "spark"}) {
+    BenchResults base = results_of({1, 1.01, 0.995});
+    BenchResults candidate = results_of({2, 2.01, 1.99});
+    base.cases[0].measure = candidate.cases[0].measure = measure;
+    const Judgement first = compare(base, candidate).judgements.at(0);
+    EXPECT_EQ(std::pair(first.metric, first.verdict), std::pair(std::string("time"), Verdict::worse)) << measure;
+  }
+}
+
 TEST(Comparison, NeedsBothSignificanceAndSize) {
   const BenchResults base = results_of({1, 1.001, 0.999, 1, 1.002});
   EXPECT_EQ(compare(base, results_of({1.02, 1.021, 1.019, 1.02, 1.02})).verdict(), Verdict::same);
