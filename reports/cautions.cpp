@@ -122,7 +122,7 @@ std::vector<std::string> single_runs(const ResultSet& set) {
   return found;
 }
 
-void add(std::string_view topic, std::string_view opening, const std::vector<std::string>& items,
+void add_caution(std::string_view topic, std::string_view opening, const std::vector<std::string>& items,
          std::vector<Finding>& found) {
   if (!items.empty()) found.push_back({Finding::Tone::caution, topic, formatted("{}: {}.", opening, listed(items))});
 }
@@ -146,22 +146,22 @@ std::string listed(const std::vector<std::string>& items) {
 
 std::vector<Finding> cautions(const ResultSet& set) {
   std::vector<Finding> found;
-  add("Invalid runs", "These failed or gave the wrong output, and count in no figure", invalid_series(set), found);
-  add("Different datasets", "These cases ran on different data from one run to the next, so their runs are kept apart",
+  add_caution("Invalid runs", "These failed or gave the wrong output, and count in no figure", invalid_series(set), found);
+  add_caution("Different datasets", "These cases ran on different data from one run to the next, so their runs are kept apart",
       cases_with_several_datasets(set), found);
-  add("Different datasets", "These read other data than Freshet did, so they have no ratio", rivals_on_other_data(set),
+  add_caution("Different datasets", "These read other data than Freshet did, so they have no ratio", rivals_on_other_data(set),
       found);
   return found;
 }
 
 std::vector<Finding> limits(const ResultSet& set) {
   std::vector<Finding> found;
-  add("Not run", "These could not be measured", absent_systems(set), found);
-  add("Cases not run", "These were passed over", absent_cases(set), found);
-  add("Left out", "These did not run everywhere", remarks(set, left_out_of), found);
-  add("Notes", "The benchmark qualified some figures", remarks(set, notes_of), found);
-  add("Scaled", "Datasets were not at their standard size", scaled_scenarios(set), found);
-  add("Single runs", "One run gives no interval, so a narrow lead may be noise in", single_runs(set), found);
+  add_caution("Not run", "These could not be measured", absent_systems(set), found);
+  add_caution("Cases not run", "These were passed over", absent_cases(set), found);
+  add_caution("Left out", "These did not run everywhere", remarks(set, left_out_of), found);
+  add_caution("Notes", "The benchmark qualified some figures", remarks(set, notes_of), found);
+  add_caution("Scaled", "Datasets were not at their standard size", scaled_scenarios(set), found);
+  add_caution("Single runs", "One run gives no interval, so a narrow lead may be noise in", single_runs(set), found);
   if (set.commit().ends_with("-dirty")) {
     found.push_back(
         {Finding::Tone::caution, "Uncommitted", "The program was built with changes that no commit holds."});

@@ -98,6 +98,7 @@ Section latency_section(const ResultSet& set);
 Section crossover_section(const ResultSet& set);
 Section scaling_section(const ResultSet& set);
 Section flows_section(const ResultSet& set);
+Section python_section(const ResultSet& set);
 Section stages_section(const ResultSet& set);
 Section kernels_section(const ResultSet& set);
 

@@ -1,4 +1,3 @@
-
 #include "engine/base/formatted.h"
 #include "engine/base/text.h"
 #include "reports/report.h"
@@ -8,7 +7,7 @@ namespace {
 
 /// A spreadsheet runs a cell that starts with one of `=+-@`, even in quotes, unless an apostrophe comes first. Where
 /// semicolons separate cells, one starts after each of those too.
-std::string field(std::string_view text) {
+std::string csv_field(std::string_view text) {
   if (text.empty()) return "";
   std::string out = "\"";
   bool starts_cell = true;
@@ -20,22 +19,22 @@ std::string field(std::string_view text) {
   return out + '"';
 }
 
-std::string line(const Part& part, std::string_view table, const Origin& origin, const Cell& cell) {
+std::string csv_line(const Part& part, std::string_view table, const Origin& origin, const Cell& cell) {
   std::string out;
   for (const std::string_view text : std::initializer_list<std::string_view>{
            part.name, part.machine, part.commit, table, origin.scenario, origin.label, origin.parameters,
            origin.dataset, origin.system, cell.column}) {
-    out += field(text) + ',';
+    out += csv_field(text) + ',';
   }
-  if (!cell.quantity) return formatted("{},,,,{}\r\n", out, field(cell.text));
+  if (!cell.quantity) return formatted("{},,,,{}\r\n", out, csv_field(cell.text));
   const auto& [value, unit, interval] = *cell.quantity;
   const std::string range = interval ? formatted("{:.12g},{:.12g}", interval->low, interval->high) : ",";
-  return formatted("{}{:.12g},{},{},\r\n", out, value, range, field(unit));
+  return formatted("{}{:.12g},{},{},\r\n", out, value, range, csv_field(unit));
 }
 
 void add_findings(const Part& part, const std::vector<Finding>& findings, std::string& out) {
   for (const Finding& finding : findings) {
-    out += line(part, "Findings", {}, {.column = std::string(finding.topic), .text = finding.text});
+    out += csv_line(part, "Findings", {}, {.column = std::string(finding.topic), .text = finding.text});
   }
 }
 
@@ -43,7 +42,7 @@ void add_tables(const Part& part, const std::vector<Table>& tables, std::string&
   for (const Table& table : tables) {
     for (const Row& row : table.rows) {
       for (const Cell& cell : row.cells) {
-        if (!cell.empty()) out += line(part, table.title, row.origin, cell);
+        if (!cell.empty()) out += csv_line(part, table.title, row.origin, cell);
       }
     }
   }

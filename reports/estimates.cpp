@@ -15,7 +15,7 @@ Measured if_finite(Quantity quantity) {
   return std::isfinite(quantity.value + range.low + range.high) ? Measured(std::move(quantity)) : std::nullopt;
 }
 
-Measured times(const Measured& quantity, double factor, std::string_view unit) {
+Measured scaled_by(const Measured& quantity, double factor, std::string_view unit) {
   if (!quantity || !(factor > 0)) return std::nullopt;
   const auto scaled = [&](Interval range) { return Interval{range.low * factor, range.high * factor}; };
   return if_finite({quantity->value * factor, std::string(unit), quantity->interval.transform(scaled)});
@@ -27,8 +27,8 @@ bool is_timed(const Series& series) {
   return series.is_valid() && std::ranges::all_of(series.seconds(), is_plausible);
 }
 
-Measured rate(const Series& series, uint64_t amount, std::string_view unit) {
-  return times(seconds_of(series).transform(inverse), static_cast<double>(amount), unit);
+Measured rate_of(const Series& series, uint64_t amount, std::string_view unit) {
+  return scaled_by(seconds_of(series).transform(inverse), static_cast<double>(amount), unit);
 }
 
 }  // namespace
@@ -38,9 +38,9 @@ Measured seconds_of(const Series& series) {
   return if_finite({median(series.seconds()), std::string(kSeconds), median_interval(series.seconds())});
 }
 
-Measured bytes_a_second(const Series& series) { return rate(series, series.dataset.text_bytes, kBytesASecond); }
+Measured bytes_a_second(const Series& series) { return rate_of(series, series.dataset.text_bytes, kBytesASecond); }
 
-Measured files_a_second(const Series& series) { return rate(series, series.dataset.tree.files, kFilesASecond); }
+Measured files_a_second(const Series& series) { return rate_of(series, series.dataset.tree.files, kFilesASecond); }
 
 Measured figure_of(const Series& series, std::string_view name) {
   if (!series.is_valid()) return std::nullopt;
@@ -76,14 +76,14 @@ Measured lead_over(const Entry& entry, const Series& other) {
   if (other.role == Role::twin) {
     const double sizes =
         static_cast<double>(subject.dataset.text_bytes) / static_cast<double>(other.dataset.text_bytes);
-    return times(speed_ratio(subject, other), sizes, kTimes);
+    return scaled_by(speed_ratio(subject, other), sizes, kTimes);
   }
   return other.role == Role::variant || same_dataset(subject, other) ? speed_ratio(subject, other) : std::nullopt;
 }
 
 Measured share_of_ceiling(const Entry& entry) {
   const std::vector<Contest> found = contests({entry}, Role::ceiling);
-  return found.empty() ? std::nullopt : times(found.front().lead, 100, kPercent);
+  return found.empty() ? std::nullopt : scaled_by(found.front().lead, 100, kPercent);
 }
 
 Verdict Contest::verdict() const {

@@ -1,4 +1,3 @@
-
 #include "engine/base/formatted.h"
 #include "reports/markdown_text.h"
 #include "reports/report.h"
@@ -6,7 +5,7 @@
 namespace freshet::report {
 namespace {
 
-std::string list_of(const std::vector<Finding>& findings) {
+std::string findings_list(const std::vector<Finding>& findings) {
   std::string out;
   for (const Finding& finding : findings)
     out += formatted("- **{}.** {}\n", finding.topic, markdown_text(finding.text));
@@ -37,9 +36,9 @@ std::string section_of(const Part& part, std::string_view title, const std::vect
 }  // namespace
 
 std::string markdown_of(const Report& report) {
-  std::string out = formatted("# {}\n\n## Findings\n\n{}", kTitle, list_of(report.findings));
+  std::string out = formatted("# {}\n\n## Findings\n\n{}", kTitle, findings_list(report.findings));
   for (const Part& part : report.parts)
-    out += formatted("### {}\n\n{}", markdown_text(part.heading()), list_of(part.findings));
+    out += formatted("### {}\n\n{}", markdown_text(part.heading()), findings_list(part.findings));
   out += formatted("{}\n\n", kReadingNote);
   for (const Part& part : report.parts) {
     out += section_of(part, "All figures", part.figures) + section_of(part, "How it was measured", part.settings);

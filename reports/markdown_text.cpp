@@ -1,7 +1,6 @@
 #include "reports/markdown_text.h"
 
-#include <cctype>
-
+#include "engine/base/ascii.h"
 #include "engine/base/text.h"
 
 namespace freshet::report {
@@ -16,7 +15,7 @@ std::string markdown_text(std::string_view raw) {
     if (opens_link || std::string_view("\\`*_[]<>|&#~$").contains(c)) out += '\\';
     out += c;
     // GitHub finds mentions, addresses and issues after it has undone escapes, so a word joiner breaks them.
-    if (c == '@' || (c == '#' && std::isdigit(static_cast<unsigned char>(text[at + 1])) != 0)) out += "&#8288;";
+    if (c == '@' || (c == '#' && is_digit(text[at + 1]))) out += "&#8288;";
   }
   return out;
 }

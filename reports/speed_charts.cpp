@@ -108,6 +108,16 @@ Section flows_section(const ResultSet& set) {
                         [](const Series& series) { return figure_of(series, figure::kSmallBatchFollowing); })}}};
 }
 
+Section python_section(const ResultSet& set) {
+  std::vector<Entry> entries = set.measuring("python");
+  entries.append_range(set.measuring("spark"));
+  return {"Python and Spark",
+          {{"python-ratios", "bars", "Reads into Arrow and loads on Spark against their peers", "Longer is better.",
+            row_views(entries, ratio_view("Freshet's speed over the fastest peer's"), add_peer_ratio)},
+           {"python-times", "dots", "Every system", "“freshet load” is the command. Further left is better.",
+            dot_views(entries, {"Time", "log", std::string(kSeconds)}, seconds_of)}}};
+}
+
 Section stages_section(const ResultSet& set) {
   const View blank = {.value = {"Share of the threads' time", "linear", std::string(kPercent)}};
   return {"Time by stage",

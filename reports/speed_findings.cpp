@@ -31,7 +31,7 @@ std::string spread(const std::vector<Instance>& all) {
 }
 
 /// The greatest first.
-std::string each(std::vector<Instance> all) {
+std::string ranked_list(std::vector<Instance> all) {
   std::ranges::stable_sort(all, std::greater(), [](const Instance& one) { return one.quantity.value; });
   std::vector<std::string> texts(all.size());
   std::ranges::transform(all, texts.begin(), &Instance::text);
@@ -54,9 +54,9 @@ void add_contests(std::string_view topic, const std::vector<Entry>& entries, std
                        formatted("Freshet is faster than every peer in {}. Its lead over the fastest is {}.", count,
                                  spread(some))});
     } else if (verdict == Verdict::loss) {
-      found.push_back({Tone::loss, topic, formatted("A peer is faster in {}. Its lead is {}.", count, each(some))});
+      found.push_back({Tone::loss, topic, formatted("A peer is faster in {}. Its lead is {}.", count, ranked_list(some))});
     } else {
-      found.push_back({Tone::fact, topic, formatted("Too close to call in {}: {}.", count, each(some))});
+      found.push_back({Tone::fact, topic, formatted("Too close to call in {}: {}.", count, ranked_list(some))});
     }
   }
 }
@@ -111,9 +111,10 @@ std::vector<Instance> thread_gains(const std::vector<Entry>& loads) {
   return all;
 }
 
-std::vector<Instance> twin_costs(const std::vector<Entry>& loads) {
+/// The subject's time over that of the fastest series with this role.
+std::vector<Instance> costs_against(Role role, const std::vector<Entry>& entries) {
   std::vector<Instance> all;
-  for (const Contest& contest : contests(loads, Role::twin)) {
+  for (const Contest& contest : contests(entries, role)) {
     all.push_back({inverse(contest.lead), "on " + contest.entry.quoted()});
   }
   return all;
@@ -145,12 +146,28 @@ void add_state_growth(const std::vector<Entry>& streams, std::vector<Finding>& f
   }
 }
 
+void add_driver_costs(const std::vector<Entry>& entries, std::vector<Finding>& found) {
+  for (const Entry& entry : entries) {
+    const Measured driver = figure_of(entry.subject(), figure::kDriverCpu);
+    const Measured workers = figure_of(entry.subject(), figure::kWorkerCpu);
+    const Measured fed = figure_of(entry.subject(), figure::kWorkersFed);
+    if (!driver || !workers || !fed) continue;
+    found.push_back({Tone::fact, "Spark's driver",
+                     formatted("On {}, a file takes {} of the driver's CPU time and {} of a worker's, so one core of a "
+                               "driver feeds about {} workers of one core.",
+                               entry.quoted(), driver->text(), workers->text(), fed->full_text())});
+  }
+}
+
 }  // namespace
 
 std::vector<Finding> peer_findings(const ResultSet& set) {
   std::vector<Finding> found;
   add_contests("Loading", set.measuring("load"), found);
   add_contests("Listing", set.measuring("listing"), found);
+  add_contests("Buckets", set.measuring("bucket-load"), found);
+  add_contests("Into Arrow", set.measuring("python"), found);
+  add_contests("On Spark", set.measuring("spark"), found);
   add_contests("Merging", set.measuring("sync"), found);
   add_contests("Streams", set.measuring("stream"), found);
   return found;
@@ -168,13 +185,16 @@ std::vector<Finding> speed_findings(const ResultSet& set) {
   add_spread("Listing ceiling", "Against the bare system calls, a listing's speed is",
              instances(listings, share_of_ceiling), found);
   add_spread("Threads", "The gain from more threads is", thread_gains(loads), found);
-  add_spread("Twins", "Against the twin dataset, the time a byte is", twin_costs(loads), found);
+  add_spread("Twins", "Against the twin dataset, the time a byte is", costs_against(Role::twin, loads), found);
   add_spread("Nothing new", "A load that finds no new file takes",
              instances(set.measuring("rescan"), [](const Entry& entry) { return seconds_of(entry.subject()); }), found);
   if (const std::vector<Instance> costs = client_costs(set.measuring("sync")); !costs.empty()) {
-    found.push_back({Tone::fact, "Databases", formatted("The time of a sync is {}.", each(costs))});
+    found.push_back({Tone::fact, "Databases", formatted("The time of a sync is {}.", ranked_list(costs))});
   }
   add_state_growth(set.measuring("stream"), found);
+  add_spread("From Python", "Against the command, the time of a load is",
+             costs_against(Role::variant, set.measuring("python")), found);
+  add_driver_costs(set.measuring("spark"), found);
   return found;
 }
 

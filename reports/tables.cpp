@@ -27,6 +27,8 @@ constexpr auto kTopics =
                           {"bucket-discovery", "", "A bucket: listing against its queue"},
                           {"sync", "Databases", "Databases: other figures"},
                           {"stream", "Streams", "Streams: state and small batches"},
+                          {"python", "From Python", "From Python: other figures"},
+                          {"spark", "On Spark", "On Spark: the driver and the workers"},
                           {"latency", "", "Watching: latency"},
                           {"burst", "", "Watching: a burst"},
                           {"idle", "", "Watching: at rest"},
@@ -63,13 +65,12 @@ Row times_row(const Entry& entry, const Series& series) {
   Row row = opening(entry, series);
   if (!series.is_valid()) return row;
   const bool is_subject = &series == &entry.subject();
-  const bool counts_rows = entry.result->measure == "sync" || entry.result->measure == "stream";
   const BenchSample typical = series.typical();
   row.cells.append_range(std::array{
       Cell{"time", seconds_of(series)}, Cell{"Freshet's lead", is_subject ? std::nullopt : lead_over(entry, series)},
       Cell{"of the ceiling", is_subject ? share_of_ceiling(entry) : std::nullopt},
-      Cell{"text read", entry.result->measure == "load" ? bytes_a_second(series) : std::nullopt},
-      counts_rows ? amount_cell("rows in the table", static_cast<double>(typical.rows))
+      Cell{"text read", entry.result->reads_text() ? bytes_a_second(series) : std::nullopt},
+      entry.result->counts_rows() ? amount_cell("rows in the table", static_cast<double>(typical.rows))
                   : Cell{"files", files_a_second(series)},
       amount_cell("CPU time", typical.usage.cpu_seconds, kSeconds),
       amount_cell("peak memory", static_cast<double>(typical.usage.peak_rss_bytes), kBytes),

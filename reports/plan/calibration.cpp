@@ -32,10 +32,11 @@ constexpr double kLeastSerialShare = 0.01;
 constexpr double kAssumedSerialShare = 0.1;
 constexpr double kAssumedColdFactor = 4;
 constexpr double kAssumedCommitSeconds = 0.05;
+constexpr double kMostAdvisedCores = 64;
 constexpr double kThreadBytes = 16 * kMiB;
 
 size_t place(Cache cache) { return static_cast<size_t>(cache); }
-bool is_within(double factor, double a, double b) { return a <= factor * b && b <= factor * a; }
+bool is_near(double factor, double a, double b) { return a <= factor * b && b <= factor * a; }
 bool is_large(const Observation& run) {
   return run.files >= kEnoughFiles || run.files * run.file_bytes >= kEnoughBytes;
 }
@@ -62,7 +63,7 @@ Estimate serial_share_of(const Observation& run, const std::vector<Observation>&
   if (run.threads < 2 || run.seconds <= start || run.cpu_seconds <= start) return assumed(kAssumedSerialShare);
   const auto alone = std::ranges::find_if(all, [&](const Observation& other) {
     return other.threads == 1 && is_warm(other) && other.dataset == run.dataset && other.files == run.files &&
-           other.on_disk == run.on_disk && is_within(kSameSize, other.file_bytes, run.file_bytes) &&
+           other.on_disk == run.on_disk && is_near(kSameSize, other.file_bytes, run.file_bytes) &&
            other.seconds > start;
   });
   const double work = alone == all.end() ? run.cpu_seconds : alone->seconds;
@@ -123,6 +124,7 @@ Calibration::Calibration(std::vector<BenchResults> results, DatasetFormat format
 
   fit_scans(seen.scans);
   fit_loads(seen.loads);
+  fit_spark(seen.spark_loads, format);
   // At a low rate the unluckiest file waits for one batch to end, and then for its own.
   commit_seconds_ = seen.latency_seconds.empty() ? assumed(kAssumedCommitSeconds)
                                                  : Estimate(std::ranges::min(seen.latency_seconds) / 2);
@@ -161,7 +163,7 @@ void Calibration::fit_loads(const std::vector<Observation>& loads) {
   const Observation finest = *std::ranges::min_element(warm, {}, &Observation::file_bytes);
   Curve seconds_by_files;
   for (const Observation& run : warm) {
-    if (!is_within(kSameSize, run.file_bytes, finest.file_bytes)) continue;
+    if (!is_near(kSameSize, run.file_bytes, finest.file_bytes)) continue;
     seconds_by_files.add(run.files, run.seconds);
     memory_by_files_.add(run.files, run.memory_bytes);
   }
@@ -170,7 +172,7 @@ void Calibration::fit_loads(const std::vector<Observation>& loads) {
 
   const auto is_outdone = [&](const Observation& run) {
     return !is_large(run) && std::ranges::any_of(warm, [&](const Observation& other) {
-      return is_large(other) && is_within(kFarthestSize, other.file_bytes, run.file_bytes);
+      return is_large(other) && is_near(kFarthestSize, other.file_bytes, run.file_bytes);
     });
   };
   std::erase_if(runs, is_outdone);
@@ -179,7 +181,7 @@ void Calibration::fit_loads(const std::vector<Observation>& loads) {
   warm = with_cache(runs, Cache::warm);
   const auto distance = [&](const Observation& run) { return std::abs(std::log(run.file_bytes / file_bytes_)); };
   const double nearest_bytes = std::ranges::min_element(warm, {}, distance)->file_bytes;
-  prefer(warm, [&](const Observation& run) { return is_within(kSameSize, run.file_bytes, nearest_bytes); });
+  prefer(warm, [&](const Observation& run) { return is_near(kSameSize, run.file_bytes, nearest_bytes); });
   const Observation& nearest = warm.back();
   load_share_ = serial_share_of(nearest, loads, start_);
   most_files_ = nearest.files;
@@ -197,6 +199,29 @@ void Calibration::add_load(const Observation& run) {
   if (run.cache == Cache::cold) return;
   parquet_by_size_.add(run.file_bytes, run.parquet_bytes / run.files);
   ledger_by_size_.add(run.file_bytes, *run.ledger_bytes / run.files);
+}
+
+/// Formats differ far less than sizes do, so the others fill in for sizes that ours lacks.
+void Calibration::fit_spark(std::vector<SparkObservation> loads, DatasetFormat format) {
+  std::ranges::stable_partition(loads, [&](const SparkObservation& run) { return run.format != format; });
+  for (const SparkObservation& run : loads) {
+    driver_by_size_.add(run.file_bytes, run.driver_seconds);
+    worker_by_size_.add(run.file_bytes, run.worker_seconds);
+  }
+}
+
+unsigned Calibration::most_useful_cores() const {
+  return static_cast<unsigned>(std::min(kMostAdvisedCores, 1 + 1 / load_share_.value));
+}
+
+std::optional<Estimate> Calibration::spark_driver_seconds() const {
+  if (driver_by_size_.empty()) return std::nullopt;
+  return driver_by_size_.at(file_bytes_);
+}
+
+std::optional<Estimate> Calibration::spark_worker_seconds() const {
+  if (worker_by_size_.empty()) return std::nullopt;
+  return std::min(1.0, file_bytes_ / worker_by_size_.smallest()) * worker_by_size_.at(file_bytes_);
 }
 
 Estimate Calibration::on_cores(Estimate seconds, Estimate serial_share, unsigned cores) const {

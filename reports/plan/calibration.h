@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -41,6 +42,12 @@ class Calibration {
   Estimate load_seconds(double files, unsigned cores, Cache cache) const;
   /// The share of a load's work that more cores do not shorten.
   Estimate serial_share() const { return load_share_; }
+  /// A plan asks for no larger machine: on it a core would do less than half of what it does alone.
+  unsigned most_useful_cores() const;
+
+  /// The CPU time that a file takes on Spark, of the driver and of a worker. Absent if the results have no such load.
+  std::optional<Estimate> spark_driver_seconds() const;
+  std::optional<Estimate> spark_worker_seconds() const;
 
   Estimate ledger_bytes(double files) const;
   Estimate parquet_bytes(double files) const;
@@ -51,6 +58,7 @@ class Calibration {
   void fit_scans(const std::vector<Observation>& scans);
   void fit_loads(const std::vector<Observation>& loads);
   void add_load(const Observation& run);
+  void fit_spark(std::vector<SparkObservation> loads, DatasetFormat format);
   Estimate on_cores(Estimate seconds, Estimate serial_share, unsigned cores) const;
   Basis basis_of(double files) const;
 
@@ -74,6 +82,8 @@ class Calibration {
   Curve ledger_by_size_;
   Curve parquet_by_size_;
   Curve memory_by_files_;
+  Curve driver_by_size_;
+  Curve worker_by_size_;
 };
 
 }  // namespace freshet

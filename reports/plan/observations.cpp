@@ -32,9 +32,7 @@ void add_observation(const CaseResult& result, const Machine& machine, std::vect
 
   const bool is_load = result.measure == "load";
   const double cold_bytes = is_load ? static_cast<double>(dataset.stored_bytes) : files * kStoredInodeBytes;
-  std::vector<double> reads;
-  reads.reserve(series.samples.size());
-  for (const BenchSample& sample : series.samples) reads.push_back(static_cast<double>(sample.usage.disk_read_bytes));
+  const std::vector<double> reads = series.each([](const BenchSample& sample) { return sample.usage.disk_read_bytes; });
   if (cache == Cache::cold ? median(reads) < kColdShare * cold_bytes
                            : median(reads) > kWarmShare * cold_bytes + kOtherReadBytes)
     return;
@@ -66,6 +64,16 @@ void add_latencies(const CaseResult& result, std::vector<double>& latency_second
   }
 }
 
+void add_spark_load(const Series& series, std::vector<SparkObservation>& observations) {
+  const DatasetManifest& dataset = series.dataset;
+  const BenchSample typical = series.typical();
+  const double driver = typical.figure(figure::kDriverCpu).value_or(0) / 1e6;
+  const double worker = typical.figure(figure::kWorkerCpu).value_or(0) / 1e6;
+  if (!is_plain(dataset) || dataset.text_bytes == 0 || !(driver > 0 && worker > 0)) return;
+  const double file_bytes = static_cast<double>(dataset.text_bytes) / static_cast<double>(dataset.tree.files);
+  observations.push_back({dataset.format, file_bytes, driver, worker});
+}
+
 }  // namespace
 
 Observations observe(std::span<const BenchResults> results) {
@@ -76,6 +84,7 @@ Observations observe(std::span<const BenchResults> results) {
       if (!result.series.front().is_valid()) continue;
       if (result.measure == "load") add_observation(result, scenario.machine, seen.loads);
       if (result.measure == "rescan") add_observation(result, scenario.machine, seen.scans);
+      if (result.measure == "spark") add_spark_load(result.series.front(), seen.spark_loads);
       if (result.measure == "listing" && parameter(result, "stat") == "true") {
         add_observation(result, scenario.machine, seen.walks);
       }

@@ -30,6 +30,14 @@ struct Observation {
   std::optional<double> ledger_bytes;
 };
 
+/// The typical CPU time of a file in a load on Spark.
+struct SparkObservation {
+  DatasetFormat format = DatasetFormat::json;
+  double file_bytes = 0;
+  double driver_seconds = 0;
+  double worker_seconds = 0;
+};
+
 /// All that a plan can learn from. Invalid runs are left out, and so are those whose reads from the disk show that
 /// the cache was not as the case says.
 struct Observations {
@@ -38,6 +46,7 @@ struct Observations {
   std::vector<Observation> scans;
   /// Runs of `list --stat`, which is most of a scan.
   std::vector<Observation> walks;
+  std::vector<SparkObservation> spark_loads;
   /// The p99 from arrival to commit of each watch that had notifications.
   std::vector<double> latency_seconds;
 };

@@ -2,24 +2,14 @@
 
 #include <cmath>
 
-#include "engine/base/error.h"
+#include "engine/base/formatted.h"
 #include "engine/base/units.h"
 #include "engine/discovery/discovery_settings.h"
 
 namespace freshet {
 namespace {
 
-constexpr double kDay = 86'400;
 constexpr double kMonthDays = 30;
-constexpr double kMostFiles = 1e13;
-constexpr double kMostBytes = 1e18;
-constexpr double kMostDays = 36'500;
-constexpr unsigned kMostCores = 1'024;
-/// A plan asks for no larger machine than this, nor for one on which a core does less than half of what it does alone.
-constexpr double kMostAdvisedCores = 64;
-
-/// At the peak, the rest of the time is for upkeep and for catching up.
-constexpr double kMostBusy = 0.7;
 constexpr double kModestScanCores = 0.5;
 
 /// A commit's log entry, and the least that a data file takes.
@@ -56,8 +46,9 @@ class Sizing {
                          .notification = notification(site_),
                          .listing_stops_on_day = day_listing_stops(),
                          .serial_share = calibration_.serial_share(),
-                         .catch_up_seconds = catch_up(),
+                         .catch_up_seconds = site_.catch_up_seconds(files(), average_rate(), work_.outage_seconds),
                          .at_end = size(work_.files_at_end(), machines_),
+                         .scale_out = plan_scale_out(work_, calibration_, site_),
                          .notes = calibration_.notes()};
     choose(plan);
     plan.cores = machines_ * fewest_cores(plan);
@@ -65,7 +56,7 @@ class Sizing {
     plan.inode_cache_bytes = site_.inode_cache_bytes(files());
     plan.table_history_bytes = history_bytes(plan.chosen().pace);
     for (uint64_t count = 100'000; count <= 1'000'000'000; count *= 10) {
-      if (static_cast<double>(count) * work_.file_bytes <= kMostBytes) plan.growth.push_back(size(count, 1));
+      if (static_cast<double>(count) * work_.file_bytes <= kMostPlannedBytes) plan.growth.push_back(size(count, 1));
     }
     add_notes(plan);
     return plan;
@@ -74,10 +65,10 @@ class Sizing {
  private:
   // These are of one machine.
   double files() const { return work_.files_at_end() / machines_; }
-  double average_rate() const { return work_.files_per_day / kDay / machines_; }
-  double peak_rate() const { return work_.peak_rate ? *work_.peak_rate / machines_ : average_rate(); }
+  double average_rate() const { return work_.average_rate() / machines_; }
+  double peak_rate() const { return work_.busiest_rate() / machines_; }
   double largest_backlog() const {
-    return std::max({1.0, work_.existing_files / machines_, average_rate() * std::max(kDay, work_.outage_seconds)});
+    return std::max({1.0, work_.existing_files / machines_, average_rate() * std::max(kDaySeconds, work_.outage_seconds)});
   }
   double busy(const Site& site) const { return peak_rate() * site.file_seconds(Cache::warm).value; }
 
@@ -87,11 +78,11 @@ class Sizing {
 
   /// Goes past the calibration's cores only for the arrivals' sake: no listing is worth a larger machine.
   void add_cores() {
-    const double most = std::min(kMostAdvisedCores, 1 + 1 / calibration_.serial_share().value);
+    const unsigned most = calibration_.most_useful_cores();
     const auto is_timely = [&](const Site& site) {
       return notification_pace(site, peak_rate(), work_.latency_seconds).meets_latency;
     };
-    const bool can_be_timely = is_timely(site_.with_cores(static_cast<unsigned>(most)));
+    const bool can_be_timely = is_timely(site_.with_cores(most));
     while (site_.cores() + 1 <= most) {
       const Site larger_site = site_.with_cores(site_.cores() + 1);
       const bool helps = busy(larger_site) < busy(site_);
@@ -101,7 +92,7 @@ class Sizing {
   }
 
   Estimate commits_a_day(const Pace& pace) const {
-    return machines_ * Estimate(std::min(average_rate() * kDay, kDay / pace.interval.value), pace.interval.basis);
+    return machines_ * Estimate(std::min(average_rate() * kDaySeconds, kDaySeconds / pace.interval.value), pace.interval.basis);
   }
 
   Estimate request_cost(const Pace& pace, double scans_a_day, bool has_events) const {
@@ -119,26 +110,26 @@ class Sizing {
   DiscoveryPlan listing(const Site& site) const {
     const Pace pace = listing_with(site, files());
     return {pace, site.scan_cpu_seconds(files()) / pace.interval,
-            request_cost(pace, kDay / pace.interval.value, false)};
+            request_cost(pace, kDaySeconds / pace.interval.value, false)};
   }
 
   /// Events can be lost, so all is still listed now and then. On a store that costs money, and is done daily.
   double backfill_seconds() const {
-    return prices_.store ? kDay : std::chrono::duration<double>(*DiscoverySettings().backfill_interval).count();
+    return prices_.store ? kDaySeconds : std::chrono::duration<double>(*DiscoverySettings().backfill_interval).count();
   }
 
   DiscoveryPlan notification(const Site& site) const {
     const Pace pace = notification_pace(site, peak_rate(), work_.latency_seconds);
     const Estimate between = larger(backfill_seconds(), site.scan_seconds(files()));
     return {pace, (site.scan_cpu_seconds(files()) / between).at_best(Basis::extrapolated),
-            request_cost(pace, kDay / between.value, true)};
+            request_cost(pace, kDaySeconds / between.value, true)};
   }
 
   std::optional<Estimate> day_listing_stops() const {
     const auto pace_on = [&](double day) {
       return listing_with(site_, (work_.existing_files + day * work_.files_per_day) / machines_);
     };
-    double fails = kMostDays;
+    double fails = kMostPlannedDays;
     if (pace_on(fails).meets_latency) return std::nullopt;
     for (double meets = -1; fails - meets > 1;) {
       const double middle = std::floor((meets + fails) / 2);
@@ -174,16 +165,6 @@ class Sizing {
       site = site.with_cores(site.cores() + 1);
     }
     return {static_cast<double>(site.cores()), pace_on(site).interval.basis};
-  }
-
-  /// A restarted watch lists everything. It then works off what came meanwhile, while more comes.
-  std::optional<Estimate> catch_up() const {
-    const double backlog = average_rate() * work_.outage_seconds;
-    const Estimate file = site_.file_seconds(site_.load_cache(backlog));
-    const Estimate gain = 1 - average_rate() * file;
-    if (gain.value <= 0) return std::nullopt;
-    return ((site_.scan_seconds(files()) + site_.commit_seconds() + backlog * file) / gain)
-        .at_best(Basis::extrapolated);
   }
 
   SizePlan size(double count, double machines) const {
@@ -222,19 +203,22 @@ class Sizing {
 void Sizing::add_notes(CapacityPlan& plan) const {
   std::vector<std::string>& notes = plan.notes;
   const double scan = plan.at_end.scan_seconds.value;
+  if (machines_ > 1) notes.push_back(formatted("Times and memory are for each of {:.0f} machines.", machines_));
   if (prices_.store) {
     notes.emplace_back(
         "The store's times are the guesses in the price file. With notification, give -o backfillInterval=1day.");
   }
-  if (machines_ > 1) {
-    notes.push_back(formatted("One machine does not keep up with the peak. Split the source {:.0f} ways.", machines_));
+  if (plan.scale_out.needs_more_machines() && prices_.store &&
+      plan.scale_out.highest_rate() > prices_.store->reads_per_second) {
+    notes.push_back(formatted("The store gives about {:.0f} reads a second for one prefix, so spread the files over many.",
+                              prices_.store->reads_per_second));
   }
   if (plan.memory_bytes.value > ram_bytes_) {
     notes.emplace_back("The process needs more memory than the machine has, for the backlog that it may meet.");
   }
   if (!plan.catch_up_seconds) notes.emplace_back("After the outage, files come faster than the disk gives them back.");
   if (plan.by_listing) {
-    const double quiet = work_.files_per_day > 0 ? 1 / average_rate() : kDay;
+    const double quiet = work_.files_per_day > 0 ? 1 / average_rate() : kDaySeconds;
     const double pause = idle_listing_pause(scan, quiet);
     if (quiet > scan && pause > plan.listing.pace.interval.value) {
       notes.push_back(
@@ -252,24 +236,6 @@ void Sizing::add_notes(CapacityPlan& plan) const {
 }
 
 }  // namespace
-
-void Workload::check() const {
-  if (file_bytes < 1) fail(Exit::usage, "--file-size must be at least 1 byte");
-  if (!(days > 0 && days <= kMostDays)) fail(Exit::usage, "--days must be above 0 and at most {:.0f}", kMostDays);
-  if (latency_seconds <= 0) fail(Exit::usage, "--latency must be above 0");
-  if (!(files_per_day >= 0)) fail(Exit::usage, "--files-per-day must be 0 or more");
-  if (!(existing_files >= 0)) fail(Exit::usage, "--existing-files must be 0 or more");
-  if (files_at_end() < 1) fail(Exit::usage, "there is no file to plan for; raise --files-per-day or --existing-files");
-  if (files_at_end() > kMostFiles || files_at_end() * file_bytes > kMostBytes) {
-    fail(Exit::usage, "a plan covers at most 10 trillion files and 1,000 PB; lower --files-per-day or --days");
-  }
-  if (peak_rate && !(*peak_rate >= files_per_day / kDay && *peak_rate <= kMostFiles)) {
-    fail(Exit::usage, "--peak-rate is in files a second, from the day's average of {:.4g} to 10 trillion",
-         files_per_day / kDay);
-  }
-  if (cores && (*cores < 1 || *cores > kMostCores)) fail(Exit::usage, "--cores must be from 1 to {}", kMostCores);
-  if (ram_bytes && *ram_bytes < 256e6) fail(Exit::usage, "--ram must be at least 256MB");
-}
 
 CapacityPlan make_plan(const Workload& workload, const Calibration& calibration, const Prices& prices) {
   return Sizing(workload, calibration, prices).plan();

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -8,29 +7,10 @@
 #include "bench/prices.h"
 #include "reports/plan/calibration.h"
 #include "reports/plan/pace.h"
+#include "reports/plan/scale_out.h"
+#include "reports/plan/workload.h"
 
 namespace freshet {
-
-/// What the user expects to load.
-struct Workload {
-  double files_per_day = 0;
-  double file_bytes = 4'000;
-  double days = 730;
-  double latency_seconds = 5;
-  /// Files a second. The day's average if absent.
-  std::optional<double> peak_rate;
-  double existing_files = 0;
-  double outage_seconds = 3'600;
-  DatasetFormat format = DatasetFormat::json;
-  SourceStorage storage = SourceStorage::local;
-  /// Of the machine that will do it. The calibration's if absent.
-  std::optional<uint64_t> cores;
-  std::optional<double> ram_bytes;
-
-  double files_at_end() const { return existing_files + files_per_day * days; }
-  /// Throws a usage error that names the flag of a value that makes no sense.
-  void check() const;
-};
 
 /// One way of finding files, on the last day.
 struct DiscoveryPlan {
@@ -80,6 +60,7 @@ struct CapacityPlan {
   /// Sizes are of all machines together.
   SizePlan at_end;
   std::vector<SizePlan> growth;
+  ScaleOut scale_out;
   std::vector<std::string> notes;
 
   const DiscoveryPlan& chosen() const { return by_listing ? listing : notification; }

@@ -15,6 +15,12 @@ constexpr double kListingsInFlight = 16;
 constexpr double kRequestsInFlightPerCore = 64;
 constexpr double kNetworkBytesPerCore = 100e6;
 
+/// How long some work takes while arrivals take the share `busy` of the time.
+std::optional<Estimate> against_arrivals(Estimate seconds, Estimate busy) {
+  if (busy.value >= 1) return std::nullopt;
+  return (seconds / (1 - busy)).at_best(Basis::extrapolated);
+}
+
 }  // namespace
 
 bool Site::fits(double cache_bytes) const { return cache_bytes <= kCacheShareOfRam * ram_bytes_; }
@@ -46,6 +52,16 @@ Estimate Site::load_seconds(double files) const {
   if (scan_cache(files) == Cache::warm) return load;
   // The cold loads of a calibration fetch contents, but find the inodes cached.
   return load + scan_seconds(files) - calibration_->scan_seconds(files, cores_, Cache::warm);
+}
+
+std::optional<Estimate> Site::backfill_seconds(double files, double rate) const {
+  return against_arrivals(load_seconds(files), rate * file_seconds(load_cache(files)));
+}
+
+std::optional<Estimate> Site::catch_up_seconds(double known_files, double rate, double outage_seconds) const {
+  const double backlog = rate * outage_seconds;
+  const Estimate file = file_seconds(load_cache(backlog));
+  return against_arrivals(scan_seconds(known_files) + commit_seconds() + backlog * file, rate * file);
 }
 
 Estimate Site::file_seconds(Cache cache) const {

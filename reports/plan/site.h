@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "bench/prices.h"
 #include "reports/plan/calibration.h"
 
@@ -27,6 +29,10 @@ class Site {
   Estimate scan_cpu_seconds(double files) const;
   /// Of a load of all these files into a new table.
   Estimate load_seconds(double files) const;
+  /// Of the same while more files arrive at `rate` a second, until none is left. Absent if that never happens.
+  std::optional<Estimate> backfill_seconds(double files, double rate) const;
+  /// The same for a watch that was stopped for a while, and has to list all the known files first.
+  std::optional<Estimate> catch_up_seconds(double known_files, double rate, double outage_seconds) const;
   /// What one more file adds to a batch.
   Estimate file_seconds(Cache cache) const;
   Estimate commit_seconds() const;
@@ -43,6 +49,8 @@ class Site {
   double ram_bytes_;
 };
 
+/// Of the time at the peak. The rest is for upkeep and for catching up.
+inline constexpr double kMostBusy = 0.7;
 /// A data file, a manifest and a log entry.
 inline constexpr double kWritesPerCommit = 3;
 /// The log, before and after, and the ledger's last manifest.

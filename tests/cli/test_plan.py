@@ -34,6 +34,20 @@ def test_the_text_gives_the_advice_and_the_machine(at):
     assert plan(at, *BILLION)["calibration"]["cpu"] in text
 
 
+def test_a_backfill_that_is_too_large_goes_to_spark(at):
+    flags = "--files-per-day", 1000, "--existing-files", "10B", "--within", "1h"
+    scale = plan(at, *flags)["scale_out"]
+    assert [scale[work]["use"] for work in ("feed", "backfill")] == ["one machine", "spark"]
+    assert not scale["one_machine_is_enough"]
+    assert scale["backfill"]["one_machine_seconds"]["value"] > 3600
+    workers = scale["backfill"]["spark_workers"]["value"]
+    assert workers == pytest.approx(1e10 / 3600 * scale["worker_seconds_per_file"]["value"] / 0.7, abs=1.01)
+    assert (
+        f"within 1 h, use `freshet.spark.load` with about {workers:,} worker cores" in at.run("plan", *flags).decode()
+    )
+    assert "One machine is enough." in at.run("plan", "--files-per-day", 1000).decode()
+
+
 def test_counts_take_a_suffix(at):
     work = plan(at, "--files-per-day", "1.5M", "--peak-rate", "2k", "--existing-files", "1B")["workload"]
     assert (work["files_per_day"], work["peak_rate"], work["existing_files"]) == (1.5e6, 2e3, 1e9)
@@ -83,6 +97,7 @@ def test_prices_can_be_edited(at):
         ("--peak-rate", "0.001"),
         ("--storage", "tape"),
         ("--cores", "0"),
+        ("--within", "0"),
     ],
 )
 def test_nonsense_is_refused_by_name(at, flag, value):

@@ -122,6 +122,14 @@ TEST(Calibration, TrustsNoRunWhoseCacheWasNotAsItSays) {
   EXPECT_TRUE(observe({&results, 1}).scans.empty());
 }
 
+TEST(Calibration, LeavesOutDirtyDataAlsoWhenItIsReadFromAFile) {
+  BenchResults results = results_of({load_of(1000, 1000), load_of(2000, 1000), load_of(3000, 1000)});
+  results.cases[0].series[0].dataset.misfit_rows = 1;
+  results.cases[1].series[0].dataset.malformed_records = 1;
+  EXPECT_THAT(observe(parse_results(results_json(results), "r.json")).loads,
+              testing::ElementsAre(testing::Field(&Observation::files, 3000)));
+}
+
 TEST(Calibration, KeepsToOneMachine) {
   BenchResults other = results_of({case_of("rescan", 1'000'000, 1000, 500, Cache::warm)});
   other.scenario = "rescan";
@@ -191,6 +199,67 @@ TEST(Plan, CatchingUpRacesTheArrivals) {
       plan_of({.files_per_day = 50'000 * 86'400.0, .file_bytes = 1000, .days = 1e-4, .outage_seconds = 10});
   const double busy = 50'000 * (kPerFile + 1000 * kPerByte);
   EXPECT_NEAR(plan.catch_up_seconds->value, (plan.at_end.scan_seconds.value + 0.01 + 10 * busy) / (1 - busy), 1e-6);
+}
+
+constexpr double kDriverPerFile = 2e-6;
+constexpr double kWorkerPerFile = 20e-6;
+
+/// With a load of 4 kB files on Spark.
+BenchResults results_with_spark() {
+  BenchResults results = whole_results();
+  CaseResult& spark = results.cases.emplace_back(case_of("spark", 100'000, 4000, 1, Cache::warm));
+  spark.series.front().samples.front().figures = {{std::string(figure::kDriverCpu), 1e6 * kDriverPerFile},
+                                                  {std::string(figure::kWorkerCpu), 1e6 * kWorkerPerFile}};
+  return results;
+}
+
+TEST(ScaleOut, OneMachineBackfillsAsManyFilesAsItSays) {
+  const auto backfill = [](double files) { return plan_of({.existing_files = files, .within_seconds = 10, .cores = 2}); };
+  const double most = backfill(1).scale_out.most_backfill_files.value;
+  EXPECT_NEAR(most, (10 - kStart) / (kPerFile + 4000 * kPerByte), 1);
+  EXPECT_THAT(plan_text(backfill(most)), HasSubstr("One machine is enough."));
+  EXPECT_EQ(backfill(most + 1).scale_out.backfill.means, Means::spark);
+}
+
+TEST(ScaleOut, MoreCoresComeBeforeSpark) {
+  const CapacityPlan plan = plan_of({.existing_files = 1e6, .within_seconds = 5});
+  EXPECT_EQ(plan.scale_out.backfill.means, Means::more_cores);
+  EXPECT_FALSE(plan.scale_out.needs_more_machines());
+  EXPECT_THAT(plan_text(plan), HasSubstr("within 5 s, use a machine with 4 cores"));
+}
+
+TEST(ScaleOut, WorkersAndDriversFollowFromTheirCosts) {
+  const auto backfill = [](double rate) {
+    return plan_of({.existing_files = rate * 3600, .within_seconds = 3600}, results_with_spark());
+  };
+  const ScaleOut scale = backfill(300'000).scale_out;
+  EXPECT_EQ(scale.backfill.means, Means::spark);
+  EXPECT_EQ(scale.backfill.spark_workers.value, std::ceil(300'000 * kWorkerPerFile / kMostBusy));
+  EXPECT_EQ(scale.backfill.spark_drivers->value, 1);
+  EXPECT_NEAR(scale.workers_per_driver->value, 10, 1e-9);
+  EXPECT_EQ(scale.driver_seconds->basis, Basis::measured);
+  EXPECT_THAT(plan_text(backfill(1e6)), HasSubstr("about 29 worker cores, shared among 3 drivers"));
+}
+
+TEST(ScaleOut, WithNoSparkResultsAWorkerIsOneCoreAndTheDriverIsUnknown) {
+  const CapacityPlan plan = plan_of({.existing_files = 1e10, .within_seconds = 3600});
+  EXPECT_NEAR(plan.scale_out.worker_seconds.value, (kPerFile + 4000 * kPerByte) / (kSerial + (1 - kSerial) / 2), 1e-12);
+  EXPECT_EQ(plan.scale_out.backfill.spark_workers.basis, Basis::assumed);
+  EXPECT_FALSE(plan.scale_out.backfill.spark_drivers);
+  EXPECT_THAT(plan_text(plan), HasSubstr("`freshet bench spark` measures it"));
+}
+
+TEST(ScaleOut, AFeedIsSplitAndAnOutageGoesToSpark) {
+  const CapacityPlan feed = plan_of({.files_per_day = 1e6, .peak_rate = 2e6});
+  EXPECT_EQ(feed.scale_out.feed.means, Means::split_source);
+  EXPECT_EQ(feed.scale_out.outage.means, Means::one_machine);
+  EXPECT_THAT(plan_text(feed), HasSubstr(formatted("Split the source {} ways", feed.machines)));
+
+  const ScaleOut outage =
+      plan_of({.files_per_day = 864e6, .days = 1, .outage_seconds = 86'400, .within_seconds = 3600}).scale_out;
+  EXPECT_EQ(outage.feed.means, Means::one_machine);
+  EXPECT_EQ(outage.outage.means, Means::spark);
+  EXPECT_EQ(outage.outage.rate, 25 * 10'000);
 }
 
 TEST(Plan, AStoreChargesForEachPageOfEachListing) {

@@ -4,66 +4,13 @@
 #include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "engine/flows/printing.h"
-#include "reports/plan/plan.h"
+#include "reports/plan/plan_names.h"
 
 namespace freshet {
 namespace {
 
-constexpr int kVersion = 1;
-constexpr double kYear = 365.25 * 86'400;
+constexpr double kYear = 365.25 * kDaySeconds;
 
-std::string basis_name(Estimate estimate) { return std::string(kBasisNames[static_cast<size_t>(estimate.basis)]); }
-std::string_view cache_name(Cache cache) { return cache == Cache::warm ? "warm" : "cold"; }
-std::string_view discovery_name(const CapacityPlan& plan) { return plan.by_listing ? "listing" : "notification"; }
-std::string_view storage_name(const Workload& work) { return kSourceStorageNames[static_cast<size_t>(work.storage)]; }
-std::string_view format_name(const Workload& work) { return kDatasetFormatNames[static_cast<size_t>(work.format)]; }
-double peak_rate(const Workload& work) { return work.peak_rate.value_or(work.files_per_day / 86'400); }
-
-std::string number_json(double value) { return value >= 1e5 ? formatted("{:.0f}", value) : formatted("{:.6g}", value); }
-
-std::string estimate_json(const std::optional<Estimate>& estimate) {
-  return JsonLine()
-      .json("value", estimate ? number_json(estimate->value) : "null")
-      .text("basis", basis_name(estimate.value_or(Estimate(0, Basis::extrapolated))))
-      .str();
-}
-
-JsonLine& add_size(JsonLine& line, const SizePlan& size) {
-  return line.json("files", number_json(size.files))
-      .json("scan_seconds", estimate_json(size.scan_seconds))
-      .text("scan_cache", cache_name(size.scan_cache))
-      .json("load_seconds", estimate_json(size.load_seconds))
-      .text("load_cache", cache_name(size.load_cache))
-      .json("ledger_bytes", estimate_json(size.ledger_bytes))
-      .json("table_bytes", estimate_json(size.table_bytes));
-}
-
-JsonLine& add_discovery(JsonLine& line, const DiscoveryPlan& way) {
-  return line.json("meets_latency", way.pace.meets_latency ? "true" : "false")
-      .json("best_latency_seconds", estimate_json(way.pace.best_latency))
-      .json("trigger_seconds", estimate_json(way.pace.interval))
-      .json("scan_cores", estimate_json(way.scan_cores))
-      .json("request_cost_per_month", estimate_json(way.request_cost));
-}
-
-std::string discovery_json(const DiscoveryPlan& way) {
-  JsonLine line;
-  return add_discovery(line, way).str();
-}
-
-std::string workload_json(const Workload& work) {
-  return JsonLine()
-      .json("files_per_day", number_json(work.files_per_day))
-      .json("file_bytes", number_json(work.file_bytes))
-      .json("days", number_json(work.days))
-      .json("latency_seconds", number_json(work.latency_seconds))
-      .json("peak_rate", number_json(peak_rate(work)))
-      .json("existing_files", number_json(work.existing_files))
-      .json("outage_seconds", number_json(work.outage_seconds))
-      .text("format", format_name(work))
-      .text("storage", storage_name(work))
-      .str();
-}
 
 std::string bytes_text(double bytes) {
   return bytes < 1e18 ? format_bytes(static_cast<uint64_t>(bytes)) : formatted("{:.3g} EB", bytes / 1e18);
@@ -78,6 +25,42 @@ std::string cost_text(double cost, const Prices& prices) {
   return formatted("{} {}", cost < 100 ? formatted("{:.2f}", cost) : count_text(cost), prices.currency);
 }
 
+std::string spark_text(const Demand& demand) {
+  const double drivers = demand.spark_drivers.value_or(1).value;
+  return formatted("`freshet.spark.load` with about {} worker core{}{}", count_text(demand.spark_workers.value),
+                   demand.spark_workers.value > 1 ? "s" : "",
+                   drivers > 1 ? formatted(", shared among {} drivers that each take a part of the source",
+                                           count_text(drivers))
+                               : "");
+}
+
+/// Empty if the plan's machine is enough.
+std::string backlog_text(std::string_view work, const Demand& demand, const CapacityPlan& plan) {
+  if (demand.means == Means::one_machine) return "";
+  const std::string means = demand.means == Means::more_cores
+                                ? formatted("a machine with {} cores", count_text(demand.cores->value))
+                                : spark_text(demand);
+  return formatted("{} {} on one machine with {}. To do it within {}, use {}.\n", work,
+                   demand.seconds ? "takes " + seconds_text(demand.seconds->value) : "never ends",
+                   counted(plan.machine_cores, "core"), seconds_text(plan.workload.within_seconds), means);
+}
+
+std::string scale_out_text(const CapacityPlan& plan) {
+  const ScaleOut& scale = plan.scale_out;
+  std::string text;
+  if (scale.feed.needs_more_machines()) {
+    text = formatted(
+        "One machine does not keep up with the peak. Split the source {} ways, each with a watch on a machine of its "
+        "own, or where minutes of latency will do, repeat {}.\n",
+        count_text(plan.machines), spark_text(scale.feed));
+  }
+  text += backlog_text("Loading the existing files", scale.backfill, plan);
+  text += backlog_text("Catching up after the outage", scale.outage, plan);
+  if (text.empty()) return "One machine is enough.\n";
+  if (!scale.needs_more_machines() || scale.driver_seconds) return text;
+  return text + "The results have no load on Spark, so a driver's limit is not known; `freshet bench spark` measures it.\n";
+}
+
 std::string advice_text(const CapacityPlan& plan) {
   const Workload& work = plan.workload;
   std::string text =
@@ -89,7 +72,7 @@ std::string advice_text(const CapacityPlan& plan) {
     text += formatted("A latency of {} cannot be met. Loading and committing a batch sets the least, {}.\n",
                       seconds_text(work.latency_seconds), seconds_text(pace.best_latency.value_or(0).value));
   }
-  return text;
+  return text + scale_out_text(plan);
 }
 
 std::string stop_text(const CapacityPlan& plan) {
@@ -111,7 +94,7 @@ void print_needs(const CapacityPlan& plan, const Printer& printer) {
     add(std::move(name), time ? seconds_text(time->value) : "never", time);
   };
   const SizePlan& end = plan.at_end;
-  add(formatted("Cores, for a peak of {} files a second", count_text(peak_rate(plan.workload))),
+  add(formatted("Cores, for a peak of {} files a second", count_text(plan.workload.busiest_rate())),
       count_text(plan.cores.value), plan.cores);
   add_bytes("Memory of the process", plan.memory_bytes);
   if (plan.by_listing && !plan.prices.store) add_bytes("Memory that keeps a scan warm", plan.inode_cache_bytes);
@@ -130,6 +113,23 @@ void print_needs(const CapacityPlan& plan, const Printer& printer) {
   for (const auto& [name, way] : {std::pair("listing", &plan.listing), std::pair("notification", &plan.notification)}) {
     add_time(formatted("Least latency by {}", name), way->pace.best_latency);
     add(formatted("Requests a month by {}", name), cost_text(way->request_cost.value, plan.prices), way->request_cost);
+  }
+  table.finish();
+}
+
+void print_limits(const CapacityPlan& plan, const Printer& printer) {
+  TextTable table({{"Limits"}, {"", true}, {"Basis"}}, printer);
+  const auto add = [&](std::string name, Estimate count) {
+    table.add({std::move(name), count_text(count.value), basis_name(count)});
+  };
+  const ScaleOut& scale = plan.scale_out;
+  add("Files a second that one machine follows", scale.most_rate);
+  add(formatted("Files that one machine backfills in {}", seconds_text(plan.workload.within_seconds)),
+      scale.most_backfill_files);
+  add("Files a second of one core of a Spark worker", 1 / scale.worker_seconds);
+  if (scale.driver_seconds) {
+    add("Files a second of one Spark driver", 1 / *scale.driver_seconds);
+    add("Worker cores that one driver feeds", *scale.workers_per_driver);
   }
   table.finish();
 }
@@ -169,6 +169,8 @@ std::string plan_text(const CapacityPlan& plan) {
   const Printer printer = [&](std::string_view lines) { text += lines; };
   print_needs(plan, printer);
   text += "\n";
+  print_limits(plan, printer);
+  text += "\n";
   print_growth(plan, printer);
   const Machine& machine = plan.calibrated_on;
   text += formatted("\nTimes are for {} and {} of memory. {:.0f}% of a load is serial ({}).\n",
@@ -180,47 +182,6 @@ std::string plan_text(const CapacityPlan& plan) {
   text += plan.prices.store ? formatted("\nPrices are of {}.\n", plan.prices.date) : "\n";
   for (const std::string& note : plan.notes) text += printable(note) + "\n";
   return text;
-}
-
-std::string plan_json(const CapacityPlan& plan) {
-  JsonLine line;
-  line.number("version", kVersion).text("discovery", discovery_name(plan)).text("reason", plan.reason);
-  add_discovery(line, plan.chosen())
-      .json("listing_stops_on_day", estimate_json(plan.listing_stops_on_day))
-      .json("cores", estimate_json(plan.cores))
-      .json("serial_share", estimate_json(plan.serial_share))
-      .json("memory_bytes", estimate_json(plan.memory_bytes))
-      .json("inode_cache_bytes", estimate_json(plan.inode_cache_bytes))
-      .json("catch_up_seconds", estimate_json(plan.catch_up_seconds));
-  add_size(line, plan.at_end).json("table_history_bytes", estimate_json(plan.table_history_bytes));
-
-  std::vector<std::string> growth;
-  for (const SizePlan& size : plan.growth) {
-    JsonLine row;
-    growth.push_back(add_size(row, size).str());
-  }
-  std::vector<std::string> notes;
-  for (const std::string& note : plan.notes) append_json_string(notes.emplace_back(), note);
-  const Machine& machine = plan.calibrated_on;
-  return line.json("listing", discovery_json(plan.listing))
-      .json("notification", discovery_json(plan.notification))
-      .array("growth", growth)
-      .json("workload", workload_json(plan.workload))
-      .json("machine", JsonLine()
-                           .json("count", number_json(plan.machines))
-                           .number("cores", plan.machine_cores)
-                           .json("ram_bytes", number_json(plan.machine_ram_bytes))
-                           .str())
-      .json("calibration", JsonLine()
-                               .text("cpu", machine.cpu)
-                               .number("threads", machine.threads)
-                               .number("memory_bytes", machine.memory_bytes)
-                               .text("filesystem", machine.data_filesystem)
-                               .text_or_null("commit", plan.calibrated_commit)
-                               .str())
-      .json("prices", JsonLine().text("date", plan.prices.date).text("currency", plan.prices.currency).str())
-      .array("notes", notes)
-      .line();
 }
 
 }  // namespace freshet
