@@ -43,6 +43,7 @@ Workload workload_of(const Arguments& arguments) {
   if (arguments.has("--peak-rate")) work.peak_rate = count_flag(arguments, "--peak-rate");
   work.existing_files = count_flag(arguments, "--existing-files");
   work.outage_seconds = seconds_flag(arguments, "--outage", work.outage_seconds);
+  work.within_seconds = seconds_flag(arguments, "--within", work.within_seconds);
   work.format = choice_flag<DatasetFormat>(arguments, "--format", "json|csv");
   work.storage = choice_flag<SourceStorage>(arguments, "--storage", "local|s3|adls|gcs");
   if (arguments.has("--cores")) work.cores = arguments.number("--cores", 0);
@@ -78,7 +79,7 @@ Exit run_plan(const Arguments& arguments, Front& front) {
 
 Command plan_command() {
   return {.name = "plan",
-          .summary = "Say what a feed will need: cores, memory, space, money, and listing or notification.",
+          .summary = "Say what a feed will need: cores, memory, space, money, listing or notification, and Spark.",
           .examples = {"freshet plan --files-per-day 100000 --file-size 4kB --days 730 --latency 5s",
                        "freshet plan --files-per-day 2e6 --peak-rate 500 --latency 1m --storage s3 --json",
                        "freshet bench calibrate -o mine.json && freshet plan --files-per-day 5000 --results mine.json"},
@@ -92,6 +93,7 @@ Command plan_command() {
                {"--format", "json|csv", "Default: json."},
                {"--storage", "local|s3|adls|gcs", "Default: local. The figures for object stores are assumed."},
                {"--outage", "TIME", "The outage to catch up after. Default: 1h."},
+               {"--within", "TIME", "The longest that a backfill or catching up may take. Default: 24h."},
                {"--cores", "N", "Of your machine. Default: the calibration's, or more if the peak needs them."},
                {"--ram", "SIZE", "Of your machine. Default: the calibration's."},
                {.name = "--results",
