@@ -10,7 +10,7 @@
 #include "engine/connectors/last_sync.h"
 #include "engine/connectors/secrets.h"
 #include "engine/connectors/table_sink.h"
-#include "engine/ingest/execute.h"
+#include "engine/ingest/run_status.h"
 #include "engine/ingest/source_identity.h"
 #include "engine/ledger/wire.h"
 
@@ -46,8 +46,8 @@ class Sync final : public Run {
     source_id_ = flow_->ledger().source().id;
     job_.flow_hash = hash_of(source_id_);
     if (job_.settings.full_refresh) replaced_ = last_sync(flow_->table());
-    state_.discovery = job_.settings.mode == SyncMode::cdc ? "cdc" : "query";
-    if (flow_->ledger().batches() > 0) state_.last_commit_ms = flow_->ledger().last_note().time_ms;
+    status_.resume(flow_->ledger());
+    status_.change([&](WatchState& state) { state.discovery = job_.settings.mode == SyncMode::cdc ? "cdc" : "query"; });
   }
 
   const std::string& source_id() const override { return source_id_; }
@@ -67,22 +67,14 @@ class Sync final : public Run {
     job_.progress.say(formatted("following {}", printable(root_)));
     std::optional<Ticker> asking;
     if (job_.settings.mode == SyncMode::cdc) asking.emplace([this, job = job_] { return note_retained_log(job); });
-    while (!job_.progress.stop) {
-      try {
-        secrets_.guarding([&] { follow_until_failure(observer); });
-      } catch (const Stopped&) {
-        return;
-      } catch (const Error& error) {
-        if (!is_passing(error.system_code())) throw;
-        if (!job_.progress.stop) outlast(error, observer);
-      }
-    }
+    const auto recover = [&](const Error& error) {
+      if (!is_passing(error.system_code())) throw error;
+      note_behind();
+    };
+    status_.keep_going(observer, [&] { secrets_.guarding([&] { follow_until_failure(observer); }); }, recover);
   }
 
-  WatchState state() const override {
-    const std::scoped_lock lock(mutex_);
-    return state_;
-  }
+  WatchState state() const override { return status_.state(); }
 
   void check() {
     // The sink throws if the table would refuse this source.
@@ -136,10 +128,7 @@ class Sync final : public Run {
   std::unique_ptr<ChangeSink> open_sink(const RunObserver& observer) {
     return open_table_sink(*flow_, settings_, job_, [this, &observer](const BatchReport& batch) {
       note_commit();
-      {
-        const std::scoped_lock lock(mutex_);
-        state_.count(batch.summary, batch.note.time_ms);
-      }
+      status_.count(batch);
       observer.committed(batch);
       if (const std::optional<LastSync> replaced = std::exchange(replaced_, {})) release(*replaced);
     });
@@ -207,27 +196,14 @@ class Sync final : public Run {
   }
 
   void note_behind() {
-    const std::scoped_lock lock(mutex_);
-    if (state_.behind_since_ms == 0) state_.behind_since_ms = now_ms();
+    status_.change([](WatchState& state) {
+      if (state.behind_since_ms == 0) state.behind_since_ms = now_ms();
+    });
   }
 
   void note_caught_up() {
-    backoff_.reset();
-    std::unique_lock lock(mutex_);
-    state_.behind_since_ms = 0;
-    if (std::exchange(state_.failure, {}).empty()) return;
-    lock.unlock();
-    job_.progress.say("the failure has passed");
-  }
-
-  void outlast(const Error& error, const RunObserver& observer) {
-    note_behind();
-    {
-      const std::scoped_lock lock(mutex_);
-      ++state_.failures;
-      state_.failure = error.what();
-    }
-    pause_to_retry(error, backoff_, observer, job_.progress);
+    status_.change([](WatchState& state) { state.behind_since_ms = 0; });
+    status_.succeeded();
   }
 
   /// On a thread and a connection of its own, since the figure matters most while the sync itself is failing.
@@ -238,8 +214,7 @@ class Sync final : public Run {
       bytes = retained_log(job);
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the sync says why the server cannot be reached.
     }
-    const std::scoped_lock lock(mutex_);
-    state_.gauges.retained_log_bytes = bytes;
+    status_.change([&](WatchState& state) { state.gauges.retained_log_bytes = bytes; });
     return kRetainedLogInterval;
   }
 
@@ -254,10 +229,9 @@ class Sync final : public Run {
   std::optional<BookmarkFlow> flow_;
   /// Until a full refresh is committed.
   std::optional<LastSync> replaced_;
-  Backoff backoff_{kFirstRetry};
+  RunStatus status_{job_.progress, Backoff(kFirstRetry)};
 
   mutable std::mutex mutex_;
-  WatchState state_;
   Bookmark bookmark_;
 };
 

@@ -16,7 +16,6 @@
 namespace freshet {
 namespace {
 
-constexpr int kMostConflicts = 20;
 /// A commit may rewrite the whole table, so one that catches up takes about as much as the table holds, within these.
 constexpr uint64_t kLeastDueBytes = 256 * kMiB;
 constexpr uint64_t kMostDueBytes = 4 * kGiB;

@@ -14,6 +14,9 @@
 
 namespace freshet {
 
+/// How often a commit is tried again after another writer's.
+inline constexpr int kMostConflicts = 20;
+
 struct TableSnapshot;
 
 /// A CHECK constraint, or a column's invariant: a condition in SQL that every row must make true.

@@ -2,13 +2,13 @@
 
 #include "engine/connectors/address.h"
 #include "engine/connectors/sync.h"
+#include "engine/flows/catalog/kept_table.h"
 #include "engine/flows/flow_settings.h"
 #include "engine/ingest/stream_guard.h"
+#include "engine/ingest/table_source.h"
 #include "engine/ingest/watch.h"
 #include "engine/streaming/definition.h"
 #include "engine/streaming/stream.h"
-#include "engine/flows/catalog/kept_table.h"
-#include "engine/streaming/table_feed.h"
 
 namespace freshet {
 namespace {
@@ -61,7 +61,7 @@ FlowSettings with_locations(const FlowSettings& settings, Progress& progress) {
 SourceKind source_kind(const FlowSettings& settings) {
   if (settings.kind == FlowKind::sync) return SourceKind::connector;
   const bool reads_table =
-      settings.kind != FlowKind::load && (TableFeed::is_table(settings.source) || TableFeed::is_begun(settings.source));
+      settings.kind != FlowKind::load && (is_delta_table(settings.source) || is_begun_table(settings.source));
   return reads_table ? SourceKind::table : SourceKind::files;
 }
 

@@ -1,7 +1,6 @@
 #include "engine/ingest/adopt.h"
 
 #include <algorithm>
-#include <cstdio>
 #include <mutex>
 #include <ranges>
 #include <set>
@@ -12,6 +11,7 @@
 #include "engine/formats/text/contents.h"
 #include "engine/ingest/changes.h"
 #include "engine/ingest/flow.h"
+#include "engine/io/file_input.h"
 #include "engine/io/paths.h"
 
 namespace freshet {
@@ -34,12 +34,7 @@ std::string path_in_source(std::string_view line, const std::string& root) {
 }
 
 Paths read_list(const std::string& list_file, const std::string& root) {
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(list_file.c_str(), "rbe"), std::fclose);
-  if (!file) fail_system("open", list_file);
-  std::string text;  // Read as a stream, since it may be a pipe.
-  for (int c = 0; (c = ::getc_unlocked(file.get())) != EOF;) text += static_cast<char>(c);
-  if (std::ferror(file.get()) != 0) fail_system("read", list_file);
-
+  const std::string text = read_whole_file(list_file);
   Paths paths;
   for (const auto part : std::views::split(text, '\n')) {
     std::string_view line(part);

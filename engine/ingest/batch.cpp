@@ -13,19 +13,19 @@
 #include "engine/ingest/batch_stage.h"
 #include "engine/ingest/contract.h"
 #include "engine/ingest/query_rules.h"
+#include "engine/ingest/reload.h"
 #include "engine/ingest/retype.h"
+#include "engine/ingest/scatter/scattered_execution.h"
+#include "engine/ingest/table_source.h"
 #include "engine/ingest/source_identity.h"
 #include "engine/ingest/table_destination.h"
 #include "engine/ingest/table_rules.h"
 #include "engine/schema/retyped.h"
 
 namespace freshet {
-namespace {
-
-constexpr int kMostConflicts = 20;
 
 /// One try at a batch, against one version of the table.
-class Attempt {
+class FileBatch::Attempt {
  public:
   Attempt(Flow& flow, const Work& work, const BatchOptions& options)
       : flow_(flow),
@@ -44,11 +44,19 @@ class Attempt {
     }
   }
 
+  void execute() {
+    if (options_.stage != nullptr) {
+      execution_ = options_.stage->execute(flow_, job_, destination_, options_.is_last);
+    } else if (settings_.scatter.cluster != nullptr) {
+      execution_ = execute_scattered(flow_, job_, destination_);
+    } else {
+      execution_ = freshet::execute(job_, destination_, flow_.progress());
+    }
+  }
+
   /// Nothing after a conflict.
-  std::optional<BatchResult> run() {
+  std::optional<BatchResult> store() {
     BatchStage* const stage = options_.stage;
-    execution_ = stage != nullptr ? stage->execute(flow_, job_, destination_, options_.is_last)
-                                  : execute(job_, destination_, flow_.progress());
     check_batch(settings_, job_, execution_, options_.min_files);
     BatchResult result{summary_of(execution_), execution_.holds};
     if (execution_.loaded.empty() && work_.settled.empty() && !work_.files.empty() && !options_.always_commits)
@@ -164,6 +172,8 @@ class Attempt {
   BatchNote note_;
 };
 
+namespace {
+
 /// Whether no batch of the source has been committed with the flow's query.
 bool has_new_query(const Flow& flow) {
   const auto query_in = [](StoredOptions options) {
@@ -242,13 +252,46 @@ LoadSummary conclude(const Flow& flow, BatchResult total) {
   return total.summary;
 }
 
-BatchResult store_batch(Flow& flow, const Work& work, const BatchOptions& options) {
+FileBatch::FileBatch(Flow& flow, const Work& work, BatchOptions options)
+    : flow_(flow), work_(work), options_(std::move(options)), had_table_(flow.table().exists()) {
+  if (options_.kind != BatchKind::load) return;
+  check_source_is_no_table(flow.root(), work);
+  // From another engine's table that engine may have deleted them.
+  if (flow.table().is_ours()) check_rows_can_be_found(flow, work);
+}
+
+FileBatch::~FileBatch() = default;
+
+void FileBatch::execute() {
   const InStage stage(Stage::commit);
-  for (int conflicts = 0; conflicts <= kMostConflicts; ++conflicts) {
-    if (auto result = Attempt(flow, work, options).run()) return std::move(*result);
+  attempt_ = std::make_unique<Attempt>(flow_, work_, options_);
+  attempt_->execute();
+}
+
+bool FileBatch::commit() {
+  const InStage stage(Stage::commit);
+  if (std::optional<BatchResult> stored = std::exchange(attempt_, nullptr)->store()) {
+    result_ = std::move(*stored);
+    return true;
   }
+  if (++conflicts_ <= kMostConflicts) return false;
   fail_busy("other writers changed {} under this batch {} times running; try again when they have finished",
-            printable(flow.storage().location()), kMostConflicts);
+            printable(flow_.storage().location()), kMostConflicts);
+}
+
+void FileBatch::report(BatchResult& total, uint64_t backlog, const std::function<void(const BatchReport&)>& committed) {
+  total.summary.add(result_.summary);
+  total.holds.append_range(result_.holds);
+  if (result_.summary.batches == 0) return;
+  result_.summary.table_version = flow_.table().version();
+  result_.summary.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  committed({result_.summary, flow_.ledger().last_note(), !had_table_, backlog, flow_.ledger().bookmark().gauges});
+}
+
+BatchResult store_batch(Flow& flow, const Work& work, const BatchOptions& options) {
+  FileBatch batch(flow, work, options);
+  do batch.execute(); while (!batch.commit());
+  return std::move(batch.result());
 }
 
 }  // namespace freshet

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <chrono>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "engine/ingest/execute.h"
 #include "engine/ingest/flow.h"
-#include "engine/ingest/load.h"
+#include "engine/ingest/run_observer.h"
 #include "engine/schema/changes.h"
 
 namespace freshet {
@@ -30,8 +33,37 @@ struct BatchResult {
   std::vector<Hold> holds;
 };
 
-/// Executes `work` and commits it with the ledger's record of it, again if another writer's commit conflicts, and tells
-/// the user what is worth knowing. Throws, with none of the rows stored, where the schema's mode or a limit says so.
+/// One batch of files on its way into the table. The flow and the work outlive it.
+class FileBatch {
+ public:
+  FileBatch(Flow& flow, const Work& work, BatchOptions options);
+  ~FileBatch();
+
+  /// Reads, parses and encodes the files, here or on the flow's cluster, for the table as it now is.
+  void execute();
+  /// Commits the rows with the ledger's record of them, and tells the user what is worth knowing. False if another
+  /// writer's commit conflicts: `execute` again. Throws, with none of the rows stored, where the schema's mode or a
+  /// limit says so.
+  [[nodiscard]] bool commit();
+
+  BatchResult& result() { return result_; }
+  /// Adds the result to `total` and, if there was a commit, tells `committed`. `backlog` files are still to come.
+  void report(BatchResult& total, uint64_t backlog, const std::function<void(const BatchReport&)>& committed);
+
+ private:
+  class Attempt;
+
+  Flow& flow_;
+  const Work& work_;
+  const BatchOptions options_;
+  const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  const bool had_table_;
+  std::unique_ptr<Attempt> attempt_;
+  int conflicts_ = 0;
+  BatchResult result_;
+};
+
+/// Executes `work` until it can be committed.
 BatchResult store_batch(Flow& flow, const Work& work, const BatchOptions& options);
 
 /// Names the files that a run held back, and completes its summary.

@@ -12,6 +12,9 @@ inline constexpr uint64_t kBacklogFileBytes = 20;
 /// And of each file in the batch.
 inline constexpr uint64_t kBatchFileBytes = 1000;
 
+/// Unless the user says otherwise, a cluster commits after this much, so that a failure costs minutes and not days.
+inline constexpr uint64_t kClusterBatchBytes = 1024 * kGiB;
+
 /// The most files in a batch. Its records, and the backlog behind it, must fit the memory. A limit that the user raised
 /// stands.
 inline uint64_t batch_limit(uint64_t max_files, uint64_t memory_bytes, uint64_t backlog) {

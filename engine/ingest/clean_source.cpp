@@ -4,6 +4,8 @@
 
 #include "engine/ingest/clean_source.h"
 
+#include <tbb/enumerable_thread_specific.h>
+
 #include <ranges>
 #include <set>
 
@@ -20,7 +22,7 @@
 namespace freshet {
 namespace {
 
-constexpr std::string_view kKind = "freshet cleaning 1\n";
+constexpr std::string_view kCleaningKind = "freshet cleaning 1\n";
 constexpr size_t kFilesPerCommit = 10'000;
 constexpr size_t kObjectsAtOnce = 16;
 /// A name that the destination has already gets `.1`, `.2` and so on, from the name's generation.
@@ -89,10 +91,10 @@ std::vector<Leaving> due_files(const Flow& flow) {
   const uint64_t last_batch = last_due_batch(flow);
   if (last_batch == 0) return due;
   std::vector<FileRecord> old;
+  tbb::enumerable_thread_specific<ContentCheck> checks(flow.root());
   const auto examine_old = [&] {
     const auto is_finished = [&](FileRecord& record) {
-      ContentCheck check(flow.root());
-      const std::optional<FileVersion> version = finished_version(check, record);
+      const std::optional<FileVersion> version = finished_version(checks.local(), record);
       record.version = version.value_or(FileVersion());
       return version.has_value();
     };
@@ -130,7 +132,7 @@ void write_list(Flow& flow, std::span<const Leaving> files) {
   WireWriter out;
   out.number(flow.ledger().batches());
   for (const Leaving& file : files) out.text(file.path);
-  if (!flow.storage().put_if_absent(list_path(flow), seal(kKind, out.view()))) {
+  if (!flow.storage().put_if_absent(list_path(flow), seal(kCleaningKind, out.view()))) {
     fail_system("create", list_path(flow), EEXIST);
   }
 }
@@ -167,7 +169,7 @@ void finish_cleaning(Flow& flow) {
   const std::optional<std::string> sealed = flow.storage().read(list_path(flow));
   if (!sealed) return;
   std::vector<FileRecord> gone;
-  if (const std::optional<std::string_view> body = unseal(kKind, *sealed)) {
+  if (const std::optional<std::string_view> body = unseal(kCleaningKind, *sealed)) {
     WireReader in(*body);
     const uint64_t batch = in.number();
     std::vector<FileRecord> listed;

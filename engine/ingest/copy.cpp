@@ -1,13 +1,13 @@
 #include "engine/ingest/copy.h"
 
 #include <algorithm>
-#include <chrono>
 #include <mutex>
 #include <unordered_map>
 #include <unordered_set>
 
 #include "engine/base/text.h"
 #include "engine/discovery/path_filter.h"
+#include "engine/ingest/admission.h"
 #include "engine/ingest/batch_checks.h"
 #include "engine/ingest/batch_limit.h"
 #include "engine/ingest/changes.h"
@@ -56,17 +56,15 @@ size_t leave_changed_files(CopyPlan& plan, Records& records) {
 
 std::vector<std::string> selected_paths(const Flow& flow) {
   const LoadSettings& settings = flow.settings();
-  const auto& after_ns = settings.plan.modified_after_ns;
-  const auto& before_ns = settings.plan.modified_before_ns;
+  const bool goes_by_time = settings.plan.modified_after_ns || settings.plan.modified_before_ns;
   std::mutex mutex;
   std::vector<std::string> paths;
   ListVisitor visitor;
   visitor.files = [&](const ListedBatch& batch) {
-    const std::vector<FileStat> stats = after_ns || before_ns ? batch.stat_all() : std::vector<FileStat>();
+    const std::vector<FileStat> stats = goes_by_time ? batch.stat_all() : std::vector<FileStat>();
     const std::scoped_lock lock(mutex);
     for (size_t index = 0; index < batch.files.size(); ++index) {
-      if (after_ns && stats[index].version.mtime_ns <= *after_ns) continue;
-      if (before_ns && stats[index].version.mtime_ns >= *before_ns) continue;
+      if (goes_by_time && !is_in_time(settings.plan, stats[index].version)) continue;
       paths.push_back(formatted("{}{}", batch.folder, batch.files[index].name));
     }
   };
@@ -127,17 +125,14 @@ CopyPlan plan_copy(Flow& flow, Planner& planner) {
 }
 
 BatchResult copy_files_in(Flow& flow, Planner& planner, const RunObserver& observer) {
-  const auto start = std::chrono::steady_clock::now();
   CopyPlan plan = plan_copy(flow, planner);
   if (plan.work.files.empty() && plan.work.settled.empty()) return {.holds = std::move(plan.holds)};
-  const bool had_table = flow.table().exists();
-  BatchResult result = store_batch(flow, plan.work, {.min_files = flow.settings().min_files});
-  result.holds.append_range(plan.holds);
-  if (result.summary.batches == 0) return result;
-  result.summary.table_version = flow.table().version();
-  result.summary.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  observer.committed({result.summary, flow.ledger().last_note(), !had_table, 0});
-  return result;
+  FileBatch batch(flow, plan.work, {.min_files = flow.settings().min_files});
+  do batch.execute();
+  while (!batch.commit());
+  BatchResult total{.holds = std::move(plan.holds)};
+  batch.report(total, 0, observer.committed);
+  return total;
 }
 
 }  // namespace freshet

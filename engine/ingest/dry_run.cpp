@@ -8,6 +8,7 @@
 #include "engine/ingest/batch_stage.h"
 #include "engine/ingest/copy.h"
 #include "engine/ingest/stream_guard.h"
+#include "engine/ingest/table_source.h"
 
 namespace freshet {
 namespace {
@@ -100,6 +101,7 @@ void validate_copy(Flow& flow, Planner& planner, size_t rows, Preview& preview, 
   total.holds = plan.holds;
   const std::span files(plan.work.files);
   if (files.empty()) return;
+  check_source_is_no_table(flow.root(), plan.work);
   const std::optional<uint64_t> wanted = flow.settings().statement.copy->validated_rows;
   Job job = job_for(flow, plan.work, preview.schema);
   for (size_t count = wanted ? 1 : files.size();; count *= kGrowth) {
@@ -133,6 +135,7 @@ Preview dry_run(Flow& flow, size_t rows, BatchStage* stage) {
   BatchResult total{.holds = planner.holds()};
   if (settings.statement.copy) validate_copy(flow, planner, rows, preview, total);
   while (const std::optional<Work> work = planner.next()) {
+    check_source_is_no_table(flow.root(), *work);
     const Job job = job_for(flow, *work, preview.schema);
     Sampler sampler(rows - preview.rows.size());
     Execution execution = stage != nullptr ? stage->execute(flow, job, sampler, planner.backlog() == 0)

@@ -4,9 +4,8 @@
 #include "engine/ingest/execute.h"
 
 #include <algorithm>
-#include <numeric>
-#include <thread>
 
+#include "engine/base/retry.h"
 #include "engine/base/stages.h"
 #include "engine/ingest/pass.h"
 #include "engine/ingest/projection.h"
@@ -15,17 +14,23 @@
 namespace freshet {
 namespace {
 
-using Why = FileOutcomes::Failure::Why;
-
-/// Passes that neither hold a file back nor wait for one. Two do, unless a redone record shows something new.
-constexpr int kMostRedos = 20;
+/// A column that came later is null in a part's rows, but a partition column also decides where they lie.
+bool part_stands(const Job& job, const Plan& own, const PartWriter& writer, const Plan& plan) {
+  const auto& names = job.rules.schema.partition_columns;
+  return agrees(own, plan) && partition_columns_in(own.type, names) == partition_columns_in(plan.type, names) &&
+         writer.stands_under(plan.type);
+}
 
 class Executor {
  public:
-  Executor(const Job& job, Destination& destination, Progress& progress)
-      : job_(job), destination_(destination), progress_(progress), outcomes_(job.files.size()) {}
+  Executor(const Job& job, bool is_share, Destination& destination, Progress& progress)
+      : job_(job), is_share_(is_share), destination_(destination), progress_(progress), outcomes_(job.files.size()) {
+    for (uint32_t file = 0; is_share && file < job.files.size(); ++file) {
+      if (job.files[file].path.empty()) outcomes_.fail(file, {Why::gone});
+    }
+  }
 
-  Execution run() && {
+  Share run() && {
     forget_evidence();
     read(all_files());
     if (job_.patient) read(once_settled());
@@ -33,14 +38,22 @@ class Executor {
       // A file that is held back must leave no trace in the schema.
       while (outcomes_.take_bad_teachers()) start_again();
       plan_ = make_plan(job_.rules.schema, evidence_);
-      drop_wrong_parts();
-      if (redo_.empty()) return result();
-      if (redos == kMostRedos) fail("no schema could be settled for this batch; give one with --schema");
+      try {
+        drop_wrong_parts();
+      } catch (const PlacedError&) {
+        if (!is_share_) throw;
+        parts_.clear();
+        return {.execution = result(), .evidence = std::move(evidence_), .is_built = false};
+      }
+      if (redo_.empty()) return {result(), std::move(evidence_)};
+      check_redos(redos);
       read(redo_pass());
     }
   }
 
  private:
+  using Why = FileOutcomes::Failure::Why;
+
   void read(const Pass& pass) {
     if (pass.files.empty()) return;
     const InStage stage(Stage::read);
@@ -70,12 +83,10 @@ class Executor {
       pass.settled.emplace(file, failure.version);
       newest_ns = std::max(newest_ns, failure.version.ctime_ns);
     }
+    if (pass.files.empty()) return pass;
     const int64_t until_ns = std::min(newest_ns, now_ns()) + job_.read.settle.count();
-    while (!pass.files.empty() && now_ns() < until_ns) {
-      if (progress_.stop) throw Stopped();
-      const InStage stage(Stage::wait_files);
-      std::this_thread::sleep_for(std::min<Duration>(Duration(until_ns - now_ns()), std::chrono::milliseconds(50)));
-    }
+    const InStage stage(Stage::wait_files);
+    if (!sleep_unless_stopped(std::max(Duration(until_ns - now_ns()), Duration::zero()), progress_.stop)) throw Stopped();
     for (const uint32_t file : pass.files) outcomes_.forgive(file);
     return pass;
   }
@@ -88,17 +99,11 @@ class Executor {
     read(redo_pass());
   }
 
-  /// A column that came later is null in a part's rows, but a partition column also decides where they lie.
-  bool is_partitioned_right(const Part& part) const {
-    const auto& names = job_.rules.schema.partition_columns;
-    return partition_columns_in(part.plan->type, names) == partition_columns_in(plan_.type, names);
-  }
-
   void drop_wrong_parts() {
     const auto of_failed_file = [&](const Span& span) { return outcomes_.has_failed(span.file); };
     std::erase_if(parts_, [&](const Part& part) {
-      const bool stands = agrees(*part.plan, plan_) && is_partitioned_right(part) &&
-                          std::ranges::none_of(part.spans, of_failed_file) && part.writer->stands_under(plan_.type);
+      const bool stands =
+          std::ranges::none_of(part.spans, of_failed_file) && part_stands(job_, *part.plan, *part.writer, plan_);
       if (!stands) redo_.append_range(part.spans);
       return !stands;
     });
@@ -151,6 +156,7 @@ class Executor {
   }
 
   const Job& job_;
+  bool is_share_;
   Destination& destination_;
   Progress& progress_;
   FileOutcomes outcomes_;
@@ -172,15 +178,43 @@ void check_names(const Job& job, const Sieve& sieve, const Plan& plan) {
   }
 }
 
+Share execute_files(const Job& job, bool is_share, Destination& destination, Progress& progress) {
+  if (!job.sieve) return Executor(job, is_share, destination, progress).run();
+  Sieve sieve(*job.sieve, job.rules, job.rules_of_table(), destination);
+  Share share = Executor(job, is_share, sieve, progress).run();
+  share.execution.breaches = sieve.breaches();
+  share.saw_rows = sieve.saw_rows();
+  return share;
+}
+
 }  // namespace
 
-Execution execute(const Job& job, Destination& destination, Progress& progress) {
-  if (!job.sieve) return Executor(job, destination, progress).run();
-  Sieve sieve(*job.sieve, job.rules, job.rules_of_table(), destination);
-  Execution execution = Executor(job, sieve, progress).run();
-  execution.breaches = sieve.breaches();
+void check_redos(int redos) {
+  // Two passes do, unless a redone record shows something new.
+  constexpr int kMostRedos = 20;
+  if (redos == kMostRedos) fail("no schema could be settled for this batch; give one with --schema");
+}
 
-  const bool saw_records = sieve.saw_rows() || !execution.plan.shape.routes.empty();
+Execution execute(const Job& job, Destination& destination, Progress& progress) {
+  return conclude_shares(job, execute_files(job, false, destination, progress), destination);
+}
+
+Share execute_share(const Job& job, Destination& destination, Progress& progress) {
+  return execute_files(job, true, destination, progress);
+}
+
+bool share_stands(const Job& job, const Plan& share, const Plan& batch, Destination& destination) {
+  if (!job.sieve) return part_stands(job, share, *destination.open(share.type, 0), batch);
+  Sieve sieve(*job.sieve, job.rules, job.rules_of_table(), destination);
+  sieve.table_type(batch.type, true);
+  return part_stands(job, share, *sieve.open(share.type, 0), batch);
+}
+
+Execution conclude_shares(const Job& job, Share sum, Destination& destination) {
+  Execution execution = std::move(sum.execution);
+  if (!job.sieve) return execution;
+  const Sieve sieve(*job.sieve, job.rules, job.rules_of_table(), destination);
+  const bool saw_records = sum.saw_rows || !execution.plan.shape.routes.empty();
   if (job.known_columns && saw_records) check_names(job, sieve, execution.plan);
   if (job.table_rules) {
     const bool keeps_schema = !saw_records && !is_first_schema(*job.table_rules);

@@ -65,4 +65,28 @@ class Stopped : public Error {
 /// if the destination does, or Stopped; then nothing was kept.
 Execution execute(const Job& job, Destination& destination, Progress& progress);
 
+// `execute` in steps, for a batch that is shared among processes.
+
+/// What some of a batch's files gave, under the plan that suits them alone.
+struct Share {
+  /// Its plan is the one that follows from `evidence`.
+  Execution execution;
+  Evidence evidence;
+  bool saw_rows = false;
+  /// False if the query does not suit these files' types, so that nothing was kept. It may suit the batch's.
+  bool is_built = true;
+};
+
+/// A file with no path is not read: it holds the place of one that Job::foreseen names.
+Share execute_share(const Job& job, Destination& destination, Progress& progress);
+
+/// Whether what was built under a share's plan is right under its batch's. Throws if the query does not suit that.
+bool share_stands(const Job& job, const Plan& share, const Plan& batch, Destination& destination);
+
+/// Throws once work has been redone so often that its types will never settle.
+void check_redos(int redos);
+
+/// Takes the sum of a batch's shares, all of which stand under its plan.
+Execution conclude_shares(const Job& job, Share sum, Destination& destination);
+
 }  // namespace freshet

@@ -13,10 +13,10 @@ namespace {
 
 constexpr std::string_view kChanged = "it changed while it was being read";
 
-Compression compression_of(const Input& input, const FileFeed::Task& task) {
+Compression input_compression(const Input& input, const FileFeed::Task& task) {
   std::array<char, kMagicBytes> magic{};
   const size_t size = input.read_at(0, std::span(magic).first(std::min<uint64_t>(magic.size(), task.version.size)));
-  const Compression compression = freshet::compression_of({magic.data(), size});
+  const Compression compression = compression_of({magic.data(), size});
   if (compression == Compression::none && size > 0 && size < magic.size() && named_compressed(task.path)) {
     fail("it is too short to be what its name says: it was cut");
   }
@@ -37,7 +37,7 @@ FileFeed::FileFeed(std::unique_ptr<Input> input, const Task& task, const ReadSet
       block_bytes_(task.known.bytes > 0 ? task.known.block_bytes : settings.chunk_bytes) {
   const FormatName format = format_for(settings, task.path);
   const bool is_verbatim = format == FormatName::binary_file;
-  if (!is_verbatim) compression_ = compression_of(*input_, task);
+  if (!is_verbatim) compression_ = input_compression(*input_, task);
   if (task.still_open && (compression_ != Compression::none || is_verbatim || is_columnar(format)))
     fail_for_now("it is still open for writing");
   if (is_verbatim && task.version.size > settings.max_record_bytes) fail_whole_too_large();

@@ -5,7 +5,7 @@
 namespace freshet {
 namespace {
 
-constexpr std::string_view kKind = "freshet folders 1\n";
+constexpr std::string_view kFoldersKind = "freshet folders 1\n";
 
 /// Of all that decides which names a folder gives.
 uint64_t fingerprint(const Flow& flow) {
@@ -35,7 +35,7 @@ bool is_ancestor(const Ledger& ledger, uint64_t batch, int64_t time_ms) {
 
 FinishedFolders::FinishedFolders(Flow& flow) : flow_(flow), path_(flow_folder(flow.ledger().source().id) + "/folders") {
   const std::string sealed = flow.storage().read(path_).value_or("");
-  const std::optional<std::string_view> body = unseal(kKind, sealed);
+  const std::optional<std::string_view> body = unseal(kFoldersKind, sealed);
   if (!body) return;
   WireReader in(*body);
   if (in.fixed() != fingerprint(flow)) return;
@@ -87,7 +87,7 @@ void FinishedFolders::store() const {
     out.number(folder.subfolders.size());
     for (const std::string& name : folder.subfolders) out.text(name);
   }
-  flow_.storage().put(path_, seal(kKind, out.view()));
+  flow_.storage().put(path_, seal(kFoldersKind, out.view()));
 }
 
 }  // namespace freshet

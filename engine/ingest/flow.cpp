@@ -17,8 +17,6 @@
 namespace freshet {
 namespace {
 
-constexpr int kMostConflicts = 20;
-
 bool needs_known_source(Purpose purpose) { return purpose == Purpose::repair || purpose == Purpose::inspect; }
 
 void exclude(LoadSettings& settings, std::string_view what, const std::string& location) {

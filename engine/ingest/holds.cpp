@@ -8,7 +8,7 @@
 namespace freshet {
 namespace {
 
-constexpr std::string_view kKind = "freshet holds 1\n";
+constexpr std::string_view kHoldsKind = "freshet holds 1\n";
 
 std::string holds_path(std::string_view flow_id) { return flow_folder(flow_id) + "/holds"; }
 
@@ -17,7 +17,7 @@ std::string holds_path(std::string_view flow_id) { return flow_folder(flow_id) +
 std::vector<Hold> read_holds(const Storage& storage, std::string_view flow_id) {
   const std::string sealed = storage.read(holds_path(flow_id)).value_or("");
   std::vector<Hold> holds;
-  for (WireReader in(unseal(kKind, sealed).value_or("")); !in.done();) {
+  for (WireReader in(unseal(kHoldsKind, sealed).value_or("")); !in.done();) {
     Hold hold{std::string(in.text()), in.number() != 0, std::string(in.text()), in.version()};
     if (hold.reason.empty() && !holds.empty()) hold.reason = holds.back().reason;
     holds.push_back(std::move(hold));
@@ -42,7 +42,7 @@ void write_holds(Storage& storage, std::string_view flow_id, std::vector<Hold> h
   const std::optional<std::string> stored = storage.read(path);
   if (holds.empty()) {
     if (stored) storage.remove(path);
-  } else if (const std::string sealed = seal(kKind, out.view()); stored != sealed) {
+  } else if (const std::string sealed = seal(kHoldsKind, out.view()); stored != sealed) {
     storage.put(path, sealed);
   }
 }

@@ -46,6 +46,7 @@ Judge::Judge(const Flow& flow, const Renames* renames, int64_t since_ns)
       seeks_origins_(renames == nullptr && !ledger_is_empty_ && !settings_.plan.immutable),
       reader_(flow.ledger()),
       check_(flow.root()),
+      tables_(flow.root()),
       origins_(reader_, check_, settings_.read) {}
 
 bool Judge::is_dismissed(std::string_view path) {
@@ -118,7 +119,8 @@ void Judge::match_names() {
 
 std::vector<uint32_t> Judge::names_to_stat() const {
   const PlanSettings& plan = settings_.plan;
-  const bool new_ones_too = skips_existing_ || plan.max_bytes || plan.modified_after_ns || plan.modified_before_ns;
+  const bool new_ones_too = skips_existing_ || plan.max_bytes || settings_.scatter.cluster != nullptr ||
+                            plan.modified_after_ns || plan.modified_before_ns;
   std::vector<uint32_t> chosen;
   for (uint32_t i = 0; i < known_.size(); ++i) {
     const ListedFile& file = batch_->files[i];
@@ -280,6 +282,12 @@ void Judge::plan_read(Chore chore) {
   if (!plan.wait_for.empty() && !marker_seen_) marker_seen_ = batch_->has_here_or_above(plan.wait_for);
   if (std::optional<Hold> kept = hold_unopened(settings_, path_, marker_seen_.value_or(true))) {
     hold(std::move(kept->reason), {}, kept->waiting);
+  } else if (const std::optional<std::string> table = tables_.table_of(path_)) {
+    hold(
+        formatted("it belongs to the Delta table {}, whose files also hold rows that it has removed or moved; leave it "
+                  "out with --glob or `freshet skip`",
+                  printable(*table)),
+        {});
   } else {
     verdicts_.chores.add(path_, chore);
   }

@@ -9,6 +9,7 @@
 #include "engine/ingest/flow.h"
 #include "engine/ingest/holds.h"
 #include "engine/ingest/origins.h"
+#include "engine/ingest/table_source.h"
 
 namespace freshet {
 
@@ -71,6 +72,7 @@ class Judge {
   bool seeks_origins_;
   Ledger::Reader reader_;
   ContentCheck check_;
+  InnerTables tables_;
   OriginFinder origins_;
   std::optional<std::vector<Hold>> stored_holds_;
 

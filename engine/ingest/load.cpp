@@ -1,12 +1,10 @@
 #include "engine/ingest/load.h"
 
 #include <algorithm>
-#include <chrono>
 
 #include "engine/ingest/batch_checks.h"
 #include "engine/ingest/clean_source.h"
 #include "engine/ingest/copy.h"
-#include "engine/ingest/drain.h"
 #include "engine/ingest/stream_guard.h"
 
 namespace freshet {
@@ -41,28 +39,24 @@ void LoadSummary::add(const LoadSummary& batch) {
   fates += batch.fates;
 }
 
-LoadSummary load(const LoadSettings& settings, Progress& progress) {
-  const auto start = std::chrono::steady_clock::now();
-  Flow flow(settings, Purpose::load, progress);
-  LoadSummary summary = load(flow);
-  summary.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  return summary;
-}
-
-LoadSummary load(Flow& flow) { return load(flow, {}); }
-
 LoadSummary load(Flow& flow, const RunObserver& observer) {
+  const LoadSettings& settings = flow.settings();
   check_is_no_stream(flow);
-  // Discover, and filter by the ledger.
-  Planner planner(flow);
-  planner.survey();
-  const uint64_t min_files = flow.settings().min_files;
-  if (!flow.progress().stop) check_enough_files(planner.backlog(), min_files);
 
-  // Read, parse, encode and commit.
-  BatchResult total = flow.settings().statement.copy
-                          ? copy_files_in(flow, planner, observer)
-                          : drain(flow, planner, {.min_files = min_files, .committed = observer.committed});
+  Planner planner(flow);
+  planner.survey();  // 1. Discover.  2. Filter by the ledger.
+  if (!flow.progress().stop) check_enough_files(planner.backlog(), settings.min_files);
+  if (settings.statement.copy) return finish_load(flow, copy_files_in(flow, planner, observer), observer);
+
+  BatchResult total{.holds = planner.holds()};
+  for (std::optional<Work> work; !flow.progress().stop && (work = planner.next()); work.reset()) {
+    const uint64_t other_files = total.summary.files_loaded + planner.backlog();
+    FileBatch batch(flow, *work, {.min_files = settings.min_files - std::min(settings.min_files, other_files)});
+    do {
+      batch.execute();          // 3. Read.  4. Parse.  5. Encode.
+    } while (!batch.commit());  // 6. Commit.
+    batch.report(total, planner.backlog(), observer.committed);
+  }
   return finish_load(flow, std::move(total), observer);
 }
 

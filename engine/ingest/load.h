@@ -33,16 +33,13 @@ struct LoadSummary {
   void add(const LoadSummary& batch);
 };
 
-/// Loads what is new in the source, batch by batch, and says through `progress` what it held back and why. Throws
-/// Error, with its exit status, when a batch cannot be stored; earlier batches stay.
-LoadSummary load(const LoadSettings& settings, Progress& progress);
-
 class BatchStage;
 class Flow;
 struct BatchResult;
 struct RunObserver;
-/// The same for a flow that is open, without the time.
-LoadSummary load(Flow& flow);
+
+/// Loads what is new in the flow's source, batch by batch, and says what it held back and why. The summary lacks the
+/// time. Throws Error, with its exit status, when a batch cannot be stored; earlier batches stay.
 LoadSummary load(Flow& flow, const RunObserver& observer);
 /// What a load does after its batches: it stores and names the holds, and cleans the source.
 LoadSummary finish_load(Flow& flow, BatchResult total, const RunObserver& observer);

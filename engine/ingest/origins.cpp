@@ -34,7 +34,7 @@ FileRecord moved(FileRecord record, std::string path, uint32_t generation, const
   return record;
 }
 
-int64_t after(int64_t time_ns, Duration pause) { return time_ns + pause.count(); }
+int64_t time_after(int64_t time_ns, Duration pause) { return time_ns + pause.count(); }
 
 }  // namespace
 
@@ -96,13 +96,13 @@ bool OriginFinder::waits_for_writer(Claim& claim, const OpenSourceFile& file) co
   const FileVersion& version = file.version;
   const int64_t now = now_ns();
   const bool is_log =
-      !named_compressed(claim.path) && version.birth_ns != 0 && after(version.birth_ns, settings_.open_file_wait) < now;
+      !named_compressed(claim.path) && version.birth_ns != 0 && time_after(version.birth_ns, settings_.open_file_wait) < now;
   if (is_log) return false;
   if (file.writer == Writer::present) {
     claim.wait_reason = "it is still open for writing";
-  } else if (file.writer == Writer::unknown && now < after(version.ctime_ns, settings_.settle)) {
+  } else if (file.writer == Writer::unknown && now < time_after(version.ctime_ns, settings_.settle)) {
     claim.wait_reason = "it changed less than --settle ago";
-    claim.wait_until_ns = after(version.ctime_ns, settings_.settle);
+    claim.wait_until_ns = time_after(version.ctime_ns, settings_.settle);
   }
   return !claim.wait_reason.empty();
 }
@@ -137,7 +137,7 @@ void OriginFinder::wait_for_original(Claim& claim) {
 
 /// gzip and copytruncate finish the copy first, and take the original away a moment later.
 void OriginFinder::wait_as_copy(Claim& claim, const FileVersion& version, std::string_view original) const {
-  const int64_t settled_ns = after(version.ctime_ns, settings_.settle);
+  const int64_t settled_ns = time_after(version.ctime_ns, settings_.settle);
   if (now_ns() >= settled_ns) return;
   claim.wait_reason = formatted(
       "it looks like a copy of {}, which may be about to go; it loads once it is --settle old", printable(original));

@@ -2,19 +2,14 @@
 
 #include <algorithm>
 #include <boost/scope/scope_exit.hpp>
-#include <system_error>
 
 #include "engine/base/parallel.h"
-#include "engine/formats/parse_text.h"
-#include "engine/formats/typed/batch_loader.h"
+#include "engine/ingest/block_parser.h"
 #include "engine/ingest/dispatcher.h"
-#include "engine/ingest/file_facts.h"
-#include "engine/io/cloud/requests.h"
+#include "engine/io/cloud/location.h"
 
 namespace freshet {
 namespace {
-
-using Why = FileOutcomes::Failure::Why;
 
 // What the process needs whatever it reads, and what each thread needs besides its open row groups.
 constexpr uint64_t kProcessBytes = 96 * kMiB;
@@ -25,11 +20,8 @@ constexpr size_t kLeastObjects = 32;
 // Of a columnar file, a thread holds a third of what its writer may, up to this.
 constexpr uint64_t kMostBufferBytes = 16 * kMiB;
 
-/// Errors that are the machine's or a whole store's, and no reason to hold a file back.
-bool is_ours(int code) { return code == EMFILE || code == ENFILE || code == ENOMEM || is_store_failure(code); }
-
 /// One thread of a pass: reads, parses and encodes, so that the bytes stay in its cache from first to last.
-class Worker {
+class PassWorker {
  public:
   struct Shared {
     const Job& job;
@@ -40,14 +32,12 @@ class Worker {
     Progress& progress;
   };
 
-  Worker(const Shared& shared, const Evidence& evidence, Destination& destination, size_t writer_bytes)
+  PassWorker(const Shared& shared, const Evidence& evidence, Destination& destination, size_t writer_bytes)
       : s_(shared),
         reader_(open_source_reader(shared.job.root, shared.job.resources.io, writer_bytes / 2)),
         formats_({read().json, read().csv, read().records, read().max_record_bytes}),
-        facts_(shared.job),
-        rows_(shared.job.rules, shared.values, evidence),
-        parts_(rows_, destination, writer_bytes),
-        loader_(rows_),
+        parser_({shared.job, shared.pass, shared.values, shared.outcomes, formats_, block_, [this] { check_stop(); }},
+                evidence, destination, writer_bytes),
         buffer_bytes_(std::min<size_t>(writer_bytes / 3, kMostBufferBytes)),
         group_bytes_(is_remote(shared.job.root) ? writer_bytes / 3 * 2 : 0) {}
 
@@ -56,10 +46,7 @@ class Worker {
       std::visit([this](const auto& what) { work_on(what); }, *task);
       s_.dispatcher.done();
     }
-    PassResult result;
-    if (!s_.dispatcher.cancelled()) parts_.finish(result.parts, result.redo);
-    result.evidence = std::move(rows_.evidence());
-    return result;
+    return s_.dispatcher.cancelled() ? PassResult() : parser_.finish();
   }
 
  private:
@@ -69,7 +56,7 @@ class Worker {
     static const FileRecord nothing;
     return s_.job.files[file].known ? *s_.job.files[file].known : nothing;
   }
-  bool redoing() const { return !s_.pass.redo.empty(); }
+  bool redoing() const { return s_.pass.is_redo(); }
 
   /// A batch's records are far larger than the cache, and parsing one file hides the wait for the next one's.
   void prefetch(uint32_t file) const {
@@ -112,7 +99,7 @@ class Worker {
   void work_on(Dispatcher::LargeFile large) {
     check_stop();
     auto file = std::make_shared<SharedFile>(large.index);
-    const bool opened = attempt(large.index, file->version, [&] {
+    const bool opened = s_.outcomes.attempt(large.index, file->version, [&] {
       OpenSourceFile source = reader_->open(path_of(large.index));
       file->version = source.version;
       if (const auto task = admit(large.index, source.version, source.writer)) {
@@ -135,14 +122,14 @@ class Worker {
   void read_small(uint32_t index, const SourceFile& file) {
     check_stop();
     if (file.error != 0) {
-      attempt(index, {}, [&] { fail_system("read", "it", file.error); });
+      s_.outcomes.attempt(index, {}, [&] { fail_system("read", "it", file.error); });
       return;
     }
     const auto task = admit(index, file.version, file.writer);
     if (!task) return;
     std::optional<FileFeed> feed;
     bool is_plain = false;
-    const bool opened = attempt(index, file.version, [&] {
+    const bool opened = s_.outcomes.attempt(index, file.version, [&] {
       is_plain = !redoing() && !task->still_open && task->known.bytes == 0 &&
                  (read().format == FormatName::binary_file ||
                   (!named_compressed(task->path) && compression_of(file.contents) == Compression::none));
@@ -151,12 +138,12 @@ class Worker {
     });
     if (!opened) return;
     if (is_plain) {
-      parse_block(index, file.version, true);
+      parser_.parse(index, file.version, true);
     } else {
       drain(index, file.version, *feed, true);
       finish(index, file.version, *feed);
     }
-    if (rows_.is_ready()) parts_.flush();
+    parser_.end_small_file();
   }
 
   /// What a feed would do for a file of one block, without copying it.
@@ -176,6 +163,7 @@ class Worker {
 
   /// Decides whether a file that has just been opened may be read now.
   std::optional<FileFeed::Task> admit(uint32_t index, const FileVersion& version, Writer writer) {
+    using Why = FileOutcomes::Failure::Why;
     FileRecord& record = s_.outcomes.records[index];
     if (redoing()) {
       // Only the size that was read the first time counts; `finish` checks that those bytes are the same.
@@ -220,9 +208,9 @@ class Worker {
     });
     bool has_block = true;
     while (!s_.outcomes.has_failed(index) &&
-           attempt(index, version, [&] { has_block = feed.next(formats_, block_); }) && has_block) {
-      parse_block(index, version, small);
-      if (order != nullptr && !small) parts_.flush();
+           s_.outcomes.attempt(index, version, [&] { has_block = feed.next(formats_, block_); }) && has_block) {
+      parser_.parse(index, version, small);
+      if (order != nullptr && !small) parser_.flush();
       check_stop();
     }
   }
@@ -230,127 +218,11 @@ class Worker {
   void finish(uint32_t index, const FileVersion& version, const FileFeed& feed) {
     if (s_.outcomes.has_failed(index)) return;
     FileRecord& record = s_.outcomes.records[index];
-    attempt(index, version, [&] {
+    s_.outcomes.attempt(index, version, [&] {
       if (!redoing()) feed.describe(record);
       if (!feed.still_matches(record)) fail_for_now("it changed while it was being read");
       if (feed.left_open() && record.bytes == known(index).bytes) fail_for_now("it is still open for writing");
     });
-  }
-
-  void parse_block(uint32_t index, const FileVersion& version, bool small) {
-    FileFacts& facts = facts_.of(index, s_.outcomes.records[index], version);
-    facts.member = block_.member;
-    const auto* wanted = redoing() ? &s_.pass.redo.at(index) : nullptr;
-    if (block_.first_row) return load_rows(facts, version, *block_.first_row, small);
-    if (!block_.asides.empty()) set_aside(facts, wanted);
-    if (!block_.text) return;
-    if (!attempt(index, version, [&] { check_encoding(block_, formats_[block_.format]); })) return;
-
-    const Text& all = *block_.text;
-    if (is_typed(block_.format)) return decode(facts, version, all, small);
-    if (wanted == nullptr) return parse(facts, version, all, small);
-    const uint64_t end = all.offset + all.bytes.size();
-    for (auto span = std::ranges::upper_bound(*wanted, all.offset, {}, &Span::end);
-         span != wanted->end() && span->begin < std::max(end, all.offset + 1); ++span) {
-      const uint64_t from = std::max(span->begin, all.offset);
-      const uint64_t to = std::min(span->end, end);
-      const uint64_t line = from == all.offset ? all.line : span->line;
-      parse(facts, version, {all.bytes.substr(from - all.offset, to - from), from, line, all.last && to == end}, small);
-    }
-  }
-
-  void set_aside(const FileFacts& facts, const std::vector<Span>* wanted) {
-    for (const Block::Aside& aside : block_.asides) {
-      const auto covers = [&](const Span& span) { return span.begin <= aside.offset && aside.offset < span.end; };
-      if (wanted != nullptr && std::ranges::none_of(*wanted, covers)) continue;
-      rows_.begin_stride(facts, aside.offset, aside.offset);
-      rows_.reject(aside.line, aside.text, aside.reason);
-      parts_.add({facts.index, aside.offset, aside.offset + 1, aside.line, rows_.end_stride(aside.text.size())});
-    }
-  }
-
-  /// A small file reaches the encoder only once it is wholly parsed, unless memory forbids.
-  void parse(const FileFacts& facts, const FileVersion& version, Text text, bool small) {
-    Format& format = formats_.parser(block_.format);
-    KeptStride kept{};
-    do {
-      const Text before = text;
-      const bool parsed = take_stride(facts.index, version, small, [&] {
-        kept = parse_stride(format, *block_.dialect, facts, text, rows_);
-        return Span{facts.index, before.offset, std::max(text.offset, before.offset + 1), before.line, kept.counts};
-      });
-      if (!parsed) return;
-    } while (!text.bytes.empty());
-    if (text.last) note_end(facts.index, text.line - 1, kept.stride.ending);
-  }
-
-  void decode(FileFacts& facts, const FileVersion& version, const Text& text, bool small) {
-    TypedFormat& format = formats_.typed(block_.format);
-    const Provenance provenance{facts_.root(), path_of(facts.index), version.mtime_ns};
-    std::unique_ptr<Batches> batches;
-    bool has_rows = true;
-    const auto next_batch = [&] {
-      const InStage stage(Stage::parse);
-      if (!batches) batches = format.decode(*block_.dialect, text, provenance);
-      if (has_rows = batches->next(block_.batch); has_rows) block_.batch.finish(read().records.truncate_nanos);
-    };
-    uint64_t row = text.line - 1;
-    while (!s_.outcomes.has_failed(facts.index) && attempt(facts.index, version, next_batch) && has_rows) {
-      load_rows(facts, version, row, small);
-      row += block_.batch.rows().length;
-      check_stop();
-    }
-    if (text.last) note_end(facts.index, row, format.ending(text.bytes));
-  }
-
-  /// Loads what is wanted of the block's batch. One with no rows still brings its columns.
-  void load_rows(FileFacts& facts, const FileVersion& version, uint64_t first_row, bool small) {
-    const size_t rows = block_.batch.rows().length;
-    const Span all{facts.index, block_.row_base + first_row, block_.row_base + first_row + std::max<size_t>(rows, 1)};
-    const std::span<const Span> wanted = redoing() ? s_.pass.redo.at(facts.index) : std::span<const Span>(&all, 1);
-    for (auto span = std::ranges::upper_bound(wanted, all.begin, {}, &Span::end);
-         span != wanted.end() && span->begin < all.end; ++span) {
-      const uint64_t to = std::min(span->end, all.end);
-      for (uint64_t from = std::max(span->begin, all.begin); from < to;) {
-        const size_t count = std::min<uint64_t>(to - from, rows_.stride_records());
-        const bool loaded = take_stride(facts.index, version, small, [&] {
-          const BatchRows stride{block_.batch, block_.row_base, first_row + 1, from - all.begin, std::min(count, rows)};
-          return Span{facts.index, from, from + count, 0, loader_.load(stride, facts)};
-        });
-        if (!loaded) return;
-        from += count;
-      }
-    }
-  }
-
-  /// Has `build` add a stride to the builder and return its span, and encodes the chunk when it is due.
-  bool take_stride(uint32_t index, const FileVersion& version, bool small, auto&& build) {
-    const uint64_t generation = rows_.generation();
-    Span span;
-    const bool built = attempt(index, version, [&] { span = build(); });
-    if (!built || rows_.generation() != generation) s_.outcomes.note_taught(index);
-    if (!built) return false;
-    parts_.add(span);
-    if (small ? rows_.is_full() : rows_.is_ready()) parts_.flush();
-    return true;
-  }
-
-  void note_end(uint32_t index, uint64_t lines, Ending ending) {
-    if (redoing()) return;
-    s_.outcomes.records[index].lines = lines;
-    s_.outcomes.records[index].ending = ending;
-  }
-
-  /// Runs a step whose failure is the file's alone.
-  bool attempt(uint32_t index, const FileVersion& version, auto&& step) {
-    try {
-      step();
-      return true;
-    } catch (const Error& error) {
-      if (error.exit() != Exit::failed || is_ours(error.system_code())) throw;
-      s_.outcomes.fail(index, error, version);
-      return false;
-    }
   }
 
   void check_stop() const {
@@ -360,42 +232,17 @@ class Worker {
   Shared s_;
   std::unique_ptr<SourceReader> reader_;
   Formats formats_;
-  FactFinder facts_;
-  RowBuilder rows_;
-  PartMaker parts_;
-  BatchLoader loader_;
+  Block block_;
+  BlockParser parser_;
   size_t buffer_bytes_;
   /// In a bucket, reading a row group a page at a time takes a round trip for each.
   size_t group_bytes_;
-  Block block_;
   std::vector<std::string_view> paths_;
   /// Takes the progress that would count twice.
   Progress unseen_;
 };
 
 }  // namespace
-
-void FileOutcomes::fail(uint32_t file, Failure failure) {
-  const std::scoped_lock lock(mutex_);
-  failures_.emplace(file, std::move(failure));
-  failed_[file] = true;
-}
-
-void FileOutcomes::fail(uint32_t file, const Error& error, const FileVersion& version) {
-  const Why why = error.system_code() == ENOENT ? Why::gone : is_for_now(error) ? Why::waiting : Why::held;
-  fail(file, {why, error.what(), version});
-}
-
-void FileOutcomes::forgive(uint32_t file) {
-  failures_.erase(file);
-  failed_[file] = false;
-}
-
-bool FileOutcomes::take_bad_teachers() {
-  bool any = false;
-  for (const auto& [file, failure] : failures_) any |= taught_[file].exchange(false);
-  return any;
-}
 
 std::vector<PassResult> run_pass(const Job& job, const Pass& pass, const Evidence& evidence, FileOutcomes& outcomes,
                                  Destination& destination, Progress& progress) {
@@ -413,7 +260,7 @@ std::vector<PassResult> run_pass(const Job& job, const Pass& pass, const Evidenc
   run_workers(threads, [&](unsigned worker) {
     try {
       results[worker] =
-          Worker({job, pass, values, dispatcher, outcomes, progress}, evidence, destination, writer_bytes).run();
+          PassWorker({job, pass, values, dispatcher, outcomes, progress}, evidence, destination, writer_bytes).run();
     } catch (const Stopped&) {
       dispatcher.cancel();
     } catch (...) {

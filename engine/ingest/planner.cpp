@@ -16,6 +16,7 @@
 #include "engine/ingest/clean_source.h"
 #include "engine/ingest/finished_folders.h"
 #include "engine/ingest/judge.h"
+#include "engine/ingest/scatter/scattered_listing.h"
 
 namespace freshet {
 namespace {
@@ -57,8 +58,8 @@ class SurveyRound {
     const InStage stage(Stage::list);
     const Resources& resources = flow_.settings().resources;
     const ListSettings settings{.threads = resources.threads, .io = resources.io, .stop = &flow_.progress().stop};
-    return paths ? list_paths(flow_.source(), *paths, settings, visitor)
-                 : list_source(flow_.source(), settings, visitor);
+    if (paths) return list_paths(flow_.source(), *paths, settings, visitor);
+    return flow_.settings().scatter.cluster != nullptr ? list_scattered(flow_, settings, visitor) : list_source(flow_.source(), settings, visitor);
   }
 
  private:
@@ -142,7 +143,7 @@ class Planner::State {
       flow_.progress().say(formatted("nothing is under {} yet; check its path", printable(flow_.root())));
     }
     std::ranges::sort(found_->holds, {}, &Hold::path);
-    batch_limit_ = batch_limit(plan_.max_files, flow_.settings().resources.memory_bytes, found_->backlog.reads());
+    set_limits();
     flow_.progress().files_found += found_->backlog.reads();
     return !paths;
   }
@@ -166,6 +167,15 @@ class Planner::State {
   const Findings& found() const { return *found_; }
 
  private:
+  /// A cluster's limits do not depend on its size, since the batches decide the types of new columns.
+  void set_limits() {
+    const LoadSettings& settings = flow_.settings();
+    const bool is_scattered = settings.scatter.cluster != nullptr;
+    batch_limit_ = is_scattered ? plan_.max_cluster_files
+                                : batch_limit(plan_.max_files, settings.resources.memory_bytes, found_->backlog.reads());
+    byte_limit_ = plan_.max_bytes.value_or(is_scattered ? kClusterBatchBytes : UINT64_MAX);
+  }
+
   void look(std::optional<std::span<const std::string>> paths) {
     const InStage stage(Stage::ledger);
     found_ = std::make_unique<Findings>();
@@ -222,7 +232,6 @@ class Planner::State {
       const std::string_view path = backlog.path();
       if (backlog.round() == 0 && found_->judged_again.contains(path)) continue;
       const Chore chore = backlog.chore();
-      if (chore.reads()) bytes += chore.version.size;
       if (chore.kind == Chore::Kind::read_whole) {
         WorkFile& file = work.files.emplace_back(std::string(path), nullptr, chore.version.inode, since_ns_);
         if (chore.generation > 0) {
@@ -231,6 +240,7 @@ class Planner::State {
       } else {
         add_known(work, chore, record_of(path));
       }
+      if (chore.reads()) bytes += work.files.back().listed_bytes = chore.version.size;
     }
   }
 
@@ -238,7 +248,7 @@ class Planner::State {
     // What a first run leaves out is committed at once: after a crash between two commits, the rest would load.
     if (must_register_) return false;
     return work.files.size() >= batch_limit_ || work.settled.size() - renames >= PlanSettings().max_files ||
-           (plan_.max_bytes && !work.files.empty() && bytes >= *plan_.max_bytes);
+           (!work.files.empty() && bytes >= byte_limit_);
   }
 
   static void add_known(Work& work, const Chore& chore, FileRecord record) {
@@ -266,6 +276,7 @@ class Planner::State {
   int64_t surveyed_ns_ = 0;
   int64_t since_ns_ = 0;
   uint64_t batch_limit_ = 1;
+  uint64_t byte_limit_ = UINT64_MAX;
   bool renames_given_ = false;
   /// Whether the next batch is the one that records a source's existing files as skipped.
   bool must_register_ = false;

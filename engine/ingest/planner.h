@@ -33,7 +33,7 @@ class Planner {
   bool survey(std::span<const std::string> paths);
 
   /// The next batch. It may have no `files`, or be empty on the first run of a source whose existing files are left
-  /// out; commit it all the same, creating the table if need be. Where a file to read whole has an inode in its record,
+  /// out; commit it all the same, creating the table if need be. Where a file has a `listed_inode`,
   /// the plan holds only for the file with that inode.
   std::optional<Work> next();
 

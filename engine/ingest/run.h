@@ -2,7 +2,6 @@
 
 #include <string>
 
-#include "engine/base/retry.h"
 #include "engine/ingest/run_observer.h"
 #include "engine/ingest/watch_state.h"
 
@@ -30,8 +29,5 @@ class Run {
 
   virtual WatchState state() const = 0;
 };
-
-/// What a flow that follows does about a failure that may pass: says it, and waits.
-void pause_to_retry(const Error& error, Backoff& backoff, const RunObserver& observer, Progress& progress);
 
 }  // namespace freshet

@@ -47,6 +47,8 @@ struct PlanSettings {
   std::optional<int64_t> modified_before_ns;
   /// Bounds the memory that a batch's records take, too.
   uint64_t max_files = 250'000;
+  /// The same where a cluster reads them.
+  uint64_t max_cluster_files = 1'000'000;
   /// Soft: a batch ends with the file that passes it.
   std::optional<uint64_t> max_bytes;
 };
@@ -94,6 +96,18 @@ struct Resources {
   IoMode io = IoMode::automatic;
 };
 
+class Cluster;
+
+/// How a load is shared among machines: see scatter/cluster.h.
+struct ScatterSettings {
+  /// Null to do it all here. Otherwise it outlives the load.
+  Cluster* cluster = nullptr;
+  /// The tasks that a batch is cut into; 0 to go by its size and the cluster's.
+  unsigned tasks = 0;
+  /// How many files the driver, or one task, lists before it hands the rest on.
+  uint64_t listing_files = 200'000;
+};
+
 /// `automatic` is on for the tables that Freshet made.
 enum class UpkeepMode { automatic, on, off };
 
@@ -129,6 +143,7 @@ struct LoadSettings {
   ReadSettings read;
   SchemaSettings schema;
   Resources resources;
+  ScatterSettings scatter;
   CleanSettings clean;
   WatchSettings watch;
   StatementSettings statement;

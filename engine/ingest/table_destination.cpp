@@ -4,9 +4,8 @@
 #include "engine/ledger/bad_records.h"
 
 namespace freshet {
-namespace {
 
-void remove_files(Storage& storage, const TableDestination::Files& files) {
+void TableDestination::remove(Storage& storage, const Files& files) {
   discard_files(storage, files.data);
   std::vector<NewFile> bad;
   bad.reserve(files.bad.size());
@@ -14,13 +13,11 @@ void remove_files(Storage& storage, const TableDestination::Files& files) {
   discard_files(storage, bad);
 }
 
-}  // namespace
-
 class TableDestination::Writer final : public RowWriter {
  public:
   Writer(TableDestination& owner, const Type& schema, size_t memory_bytes)
       : owner_(owner), schema_(schema), memory_bytes_(memory_bytes), bad_(owner.storage_, owner.bad_folder_) {}
-  ~Writer() override { remove_files(owner_.storage_, files_); }
+  ~Writer() override { remove(owner_.storage_, files_); }
 
   void put_rows(Column& chunk, std::span<const RecordPlace> /*places*/) override {
     if (!data_) {
@@ -66,7 +63,7 @@ class TableDestination::Writer final : public RowWriter {
 
 TableDestination::~TableDestination() { discard(); }
 
-void TableDestination::discard() { remove_files(storage_, hand_over()); }
+void TableDestination::discard() { remove(storage_, hand_over()); }
 
 std::unique_ptr<RowWriter> TableDestination::open_rows(const Type& schema, size_t memory_bytes) {
   return std::make_unique<Writer>(*this, schema, memory_bytes);

@@ -24,6 +24,11 @@ class TableDestination final : public RowDestination {
     std::vector<NewFile> data;
     std::vector<std::string> bad;
   };
+  /// Removes files that no commit names.
+  static void remove(Storage& storage, const Files& files);
+
+  const TableLayout& layout() const { return layout_; }
+  const std::string& bad_folder() const { return bad_folder_; }
   Files& files() { return files_; }
   /// Removes the files now.
   void discard();

@@ -46,12 +46,12 @@ bool is_choice(const Expression& call, size_t index) {
 }
 
 /// How a column or field is used.
-struct Use {
+struct TextUse {
   std::string name;
   bool as_text = false;
   bool as_other = false;
   /// By column_key.
-  std::map<std::string, Use> fields;
+  std::map<std::string, TextUse> fields;
 };
 
 class Uses {
@@ -59,7 +59,7 @@ class Uses {
   explicit Uses(FormatName format) : is_csv_(format == FormatName::csv) {}
 
   void note(const Expression& value, bool as_text) {
-    if (Use* use = use_of(value)) {
+    if (TextUse* use = use_of(value)) {
       (as_text ? use->as_text : use->as_other) = true;
     } else if (value.form == Form::call) {
       note_call(value, as_text);
@@ -72,8 +72,8 @@ class Uses {
 
  private:
   /// Null unless it is a column, or a field in one.
-  Use* use_of(const Expression& value) {
-    Use* parent = value.form == Form::column ? &top_ : value.form == Form::field ? use_of(value.arguments[0]) : nullptr;
+  TextUse* use_of(const Expression& value) {
+    TextUse* parent = value.form == Form::column ? &top_ : value.form == Form::field ? use_of(value.arguments[0]) : nullptr;
     return parent == nullptr ? nullptr : &parent->fields.try_emplace(column_key(value.text), value.text).first->second;
   }
 
@@ -97,7 +97,7 @@ class Uses {
     }
   }
 
-  Type type_for(const Use& use) const {
+  Type type_for(const TextUse& use) const {
     if (use.as_other || (use.as_text && !use.fields.empty())) return {};
     if (use.as_text) return Type::of(Kind::string);
     // A value of which no text is wanted may be an array of structs, or a map.
@@ -106,14 +106,14 @@ class Uses {
                                                                                                               : Type();
   }
 
-  Type fields_of(const Use& parent) const {
+  Type fields_of(const TextUse& parent) const {
     Type type = Type::structure({});
     for (const auto& [key, use] : parent.fields) type.fields.push_back({column_name(use.name), type_for(use)});
     return type;
   }
 
   bool is_csv_;
-  Use top_;
+  TextUse top_;
 };
 
 }  // namespace

@@ -4,26 +4,23 @@
 
 #include "engine/ingest/watch.h"
 
-#include <fcntl.h>
 #include <malloc.h>
 
 #include <algorithm>
-#include <mutex>
-#include <tuple>
 
 #include "engine/base/parallel.h"
 #include "engine/base/retry.h"
 #include "engine/base/text.h"
 #include "engine/discovery/discovery.h"
 #include "engine/ingest/batch_messages.h"
-#include "engine/ingest/clean_source.h"
-#include "engine/ingest/drain.h"
+#include "engine/ingest/paced_cleaner.h"
+#include "engine/ingest/planner.h"
 #include "engine/ingest/hold_book.h"
-#include "engine/ingest/run.h"
+#include "engine/ingest/run_status.h"
 #include "engine/ingest/source_identity.h"
 #include "engine/ingest/stray_messages.h"
 #include "engine/ingest/stream_guard.h"
-#include "engine/io/file_status.h"
+#include "engine/ingest/watched_folder.h"
 
 namespace freshet {
 namespace {
@@ -35,9 +32,6 @@ using Time = Clock::time_point;
 constexpr Duration kChoreInterval = 1s;
 /// Each look at a table in a bucket is paid for. A round looks first in any case.
 constexpr Duration kRemoteCheckInterval = 1min;
-constexpr Duration kLongestCleaningPause = 1h;
-/// Work that may find nothing to do is followed by a pause this many times as long.
-constexpr int kPausePerWork = 10;
 /// Past this many hinted paths, a listing of everything takes their place.
 constexpr size_t kMostPendingPaths = 250'000;
 /// A round that took this long has used memory that is worth giving back.
@@ -72,7 +66,8 @@ class Watch::Loop {
     source_id_ = flow_->ledger().source().id;
     root_ = flow_->root();
     holds_.emplace(root_);
-    if (flow_->ledger().batches() > 0) state_.last_commit_ms = flow_->ledger().last_note().time_ms;
+    folder_.emplace(root_, source_id_);
+    status_.resume(flow_->ledger());
     check_source();
     progress_.say(formatted("watching {}, {}", printable(root_), discovery_->describe()));
   }
@@ -81,22 +76,12 @@ class Watch::Loop {
   const std::string& root() const { return root_; }
 
   void run(const RunObserver& observer) {
-    while (!progress_.stop) {
-      try {
-        turn(observer);
-      } catch (const Stopped&) {
-        return;
-      } catch (const Error& error) {
-        outlast(error, observer);
-      }
-    }
+    // The lock stays held during the pause after a failure.
+    status_.keep_going(observer, [&] { turn(observer); }, [&](const Error& error) { forget(error); });
     if (planner_) store_holds();
   }
 
-  WatchState state() const {
-    const std::scoped_lock lock(mutex_);
-    return state_;
-  }
+  WatchState state() const { return status_.state(); }
 
   bool begin_turn(Duration longest) {
     if (!planner_) open_flow();
@@ -122,10 +107,8 @@ class Watch::Loop {
 
   void count(const BatchReport& batch) {
     if (flow_->table().exists()) table_id_ = flow_->table().id();
-    const std::scoped_lock lock(mutex_);
-    state_.count(batch.summary, batch.note.time_ms);
-    state_.backlog = batch.backlog;
-    state_.gauges = batch.gauges;
+    status_.count(batch);
+    status_.change([&](WatchState& state) { state.backlog = batch.backlog; });
   }
 
   void end_turn(BatchResult result, const RunObserver& observer) {
@@ -162,13 +145,15 @@ class Watch::Loop {
       count(batch);
       observer.committed(batch);
     };
-    const DrainOptions options{
-        .patient = false, .admit = [this](Work& work) { return admit(work); }, .committed = committed};
     BatchResult result;
-    // Discover, and filter by the ledger. Then read, parse, encode and commit.
     if (begin_turn(Duration::max())) {
       check_is_no_stream(*flow_);
-      result = drain(*flow_, *planner_, options);
+      result.holds = surveyed_holds();
+      for (std::optional<Work> work; !progress_.stop && (work = next_work()); work.reset()) {
+        FileBatch batch(*flow_, *work, {.patient = false});
+        do batch.execute(); while (!batch.commit());
+        batch.report(result, planner_->backlog(), committed);
+      }
     }
     end_turn(std::move(result), observer);
   }
@@ -191,8 +176,7 @@ class Watch::Loop {
       if (!set_aside(flow_->storage(), source_id_, strays_.back().id, strays_.back().body)) continue;
       progress_.say(formatted("a message in the queue is not an event, and was set aside in {}/{}",
                               printable(flow_->storage().location()), stray_folder(source_id_)));
-      const std::scoped_lock lock(mutex_);
-      ++state_.messages_set_aside;
+      status_.change([](WatchState& state) { ++state.messages_set_aside; });
     }
     discovery_->settled([&](std::string_view path) {
       return holds_->is_waiting(path) || std::ranges::binary_search(too_few_.paths, path);
@@ -223,7 +207,8 @@ class Watch::Loop {
     if (!round.has_enough) next_round_ = Clock::now() + std::min(kPausePerWork * round.survey_time, kChoreInterval);
     may_give_back_ |= Clock::now() - round.start >= kLargeRound;
     pending_ = {};
-    note_success();
+    publish(too_few_.paths.size());
+    status_.succeeded();
   }
 
   /// Returns whether it listed everything.
@@ -257,21 +242,13 @@ class Watch::Loop {
   }
 
   void publish(uint64_t backlog) {
-    const std::scoped_lock lock(mutex_);
-    state_.discovery = name_of(discovery_->mode());
-    state_.backlog = backlog;
-    state_.behind_since_ms = too_few_.empty() ? pending_.since_ms : too_few_.since_ms;
-    state_.total.files_held = holds_->held();
-    state_.total.files_waiting = holds_->waiting();
-  }
-
-  void note_success() {
-    backoff_.reset();
-    publish(too_few_.paths.size());
-    std::unique_lock lock(mutex_);
-    if (std::exchange(state_.failure, {}).empty()) return;
-    lock.unlock();
-    progress_.say("the failure has passed");
+    status_.change([&](WatchState& state) {
+    state.discovery = name_of(discovery_->mode());
+    state.backlog = backlog;
+    state.behind_since_ms = too_few_.empty() ? pending_.since_ms : too_few_.since_ms;
+    state.total.files_held = holds_->held();
+    state.total.files_waiting = holds_->waiting();
+    });
   }
 
   void do_chores() {
@@ -279,7 +256,7 @@ class Watch::Loop {
     check_source();
     if (start >= next_table_check_) check_table();
     store_holds();
-    if (settings_.clean.mode != CleanMode::off && start >= next_cleaning_) clean();
+    may_give_back_ |= cleaner_.clean_if_due(*flow_, state().last_commit_ms) >= kLargeRound;
     if (pending_.empty() && std::exchange(may_give_back_, false)) give_memory_back();
     next_chores_ = Clock::now() + kChoreInterval;
   }
@@ -296,37 +273,10 @@ class Watch::Loop {
     }
   }
 
-  /// It reads the whole ledger, so once all that was committed has had its turn it runs only for the stragglers.
-  void clean() {
-    const Time start = Clock::now();
-    const Duration retention = settings_.clean.retention;
-    const Duration since_commit = std::chrono::milliseconds(cleaned_ms_ - state().last_commit_ms);
-    if (since_commit - kChoreInterval > retention && start < next_cleaning_ + kLongestCleaningPause) return;
-    cleaned_ms_ = now_ms();
-    if (const uint64_t files = clean_source(*flow_); files > 0) {
-      progress_.say(formatted("cleaned {} away from the source", counted(files, "file")));
-    }
-    const Duration took = Clock::now() - start;
-    may_give_back_ |= took >= kLargeRound;
-    next_cleaning_ = Clock::now() + std::max(kPausePerWork * took, std::min(retention / 10, kLongestCleaningPause));
-  }
-
   void give_memory_back() {
     // This frees the last survey's findings, and folds the last batch into the index while no file waits for that.
     if (flow_->ledger().batches() > 0) planner_->survey(std::span<const std::string>());
     run_workers(available_threads(), [](unsigned) { malloc_trim(0); });
-  }
-
-  /// Throws unless the error may pass. Otherwise waits, with the lock still held, and has the flow opened anew.
-  void outlast(const Error& error, const RunObserver& observer) {
-    forget(error);
-    if (progress_.stop) return;
-    {
-      const std::scoped_lock lock(mutex_);
-      ++state_.failures;
-      state_.failure = error.what();
-    }
-    pause_to_retry(error, backoff_, observer, progress_);
   }
 
   void open_flow() {
@@ -348,19 +298,11 @@ class Watch::Loop {
     if (!table_id_.empty()) check_same_table(flow_->table(), table_id_);
   }
 
-  /// Starts discovery if the source's path leads to another folder than before. No event tells when a folder above it
-  /// is moved, or another is mounted on it.
   void check_source() {
-    const FileStatus status =
-        is_remote(root_) ? FileStatus{.kind = FileKind::folder} : status_at(AT_FDCWD, root_.c_str());
-    if (status.error == ENOENT || status.error == ENOTDIR || (status.error == 0 && status.kind != FileKind::folder)) {
-      fail("the source {} is gone; put it back and start the watch again, or give its new place with --source-id {}",
-           printable(root_), shell_word(source_id_));
-    }
-    const std::tuple identity(status.device, status.version.inode, status.version.birth_ns);
-    if (discovery_ && (status.error != 0 || identity == root_identity_ || !flow_)) return;
+    const bool is_another = folder_->has_changed();
+    if (discovery_ && (!is_another || !flow_)) return;
     discovery_ = open_discovery(flow_->source(), settings_.watch.discovery, settings_.plan.wait_for);
-    root_identity_ = identity;
+    folder_->accept();
     publish(0);
   }
 
@@ -368,7 +310,7 @@ class Watch::Loop {
   Progress& progress_;
   std::string source_id_;
   std::string root_;
-  std::tuple<uint64_t, uint64_t, int64_t> root_identity_;
+  std::optional<WatchedFolder> folder_;
   /// Empty until the table exists.
   std::string table_id_;
 
@@ -387,13 +329,9 @@ class Watch::Loop {
   Time next_round_;
   Time next_chores_ = Clock::now() + kChoreInterval;
   Time next_table_check_;
-  Time next_cleaning_;
-  int64_t cleaned_ms_ = 0;
+  PacedCleaner cleaner_;
   bool may_give_back_ = false;
-  Backoff backoff_;
-
-  mutable std::mutex mutex_;
-  WatchState state_;
+  RunStatus status_{progress_};
 };
 
 Watch::Watch(const LoadSettings& settings, Progress& progress) : loop_(std::make_unique<Loop>(settings, progress)) {}

@@ -19,6 +19,8 @@ struct WorkFile {
   int64_t listed_ns = 0;
   /// Whether the rows that the table holds under its label go once it has loaded.
   bool replaces = false;
+  /// The stored bytes that are to be read, or 0 if the listing did not ask.
+  uint64_t listed_bytes = 0;
 
   /// A loaded file, to be read again from its start.
   static WorkFile replacing(const FileRecord& old) {

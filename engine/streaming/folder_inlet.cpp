@@ -9,7 +9,7 @@
 #include "engine/streaming/inlet.h"
 #include "engine/streaming/input_types.h"
 #include "engine/streaming/result.h"
-#include "engine/streaming/table_feed.h"
+#include "engine/ingest/table_source.h"
 
 namespace freshet {
 namespace {
@@ -82,7 +82,7 @@ class Folder : public FolderInlet {
   void check_is_no_table() {
     const auto is_parquet = [](const WorkFile& file) { return file.path.ends_with(".parquet"); };
     const std::string& root = flow().root();
-    if (std::ranges::none_of(work_->files, is_parquet) || !(TableFeed::is_table(root) || TableFeed::is_begun(root)))
+    if (std::ranges::none_of(work_->files, is_parquet) || !(is_delta_table(root) || is_begun_table(root)))
       return;
     fail("{} was taken for a folder of files, and is a Delta table; start again, with the table itself as the source",
          printable(root));

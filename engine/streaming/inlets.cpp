@@ -7,7 +7,7 @@
 #include "engine/ingest/source_identity.h"
 #include "engine/ingest/stream_guard.h"
 #include "engine/io/paths.h"
-#include "engine/streaming/table_feed.h"
+#include "engine/ingest/table_source.h"
 
 namespace freshet {
 namespace {
@@ -26,7 +26,7 @@ LoadSettings settings_for(const StreamState& state, size_t side) {
   // A table that lies in a source's folder is not among its files.
   for (const std::string& table :
        {request.stream.lookup.table, side == 0 ? request.stream.right : request.settings.source}) {
-    if (!table.empty() && TableFeed::is_table(table))
+    if (!table.empty() && is_delta_table(table))
       settings.selection.excluded_folders.push_back(canonical_location(table));
   }
   if (side == 0) return settings;
@@ -53,17 +53,12 @@ LoadSettings settings_for(const StreamState& state, size_t side) {
 std::unique_ptr<Inlet> open_inlet(const StreamRequest& request, const LoadSettings& settings, Access access,
                                   Progress& progress) {
   const std::string& source = settings.source;
-  const bool is_table = TableFeed::is_table(source);
-  if (!is_table && !TableFeed::is_begun(source)) return open_folder_inlet(settings, request.follows, access, progress);
-  if (request.kind == StreamKind::load) {
-    fail(Exit::usage,
-         "{} is a Delta table, whose files also hold rows that it has removed or moved, and a load reads files; "
-         "`freshet aggregate` and `freshet join` read a table",
-         printable(source));
-  }
+  const bool is_table = is_delta_table(source);
+  if (!is_table && !is_begun_table(source)) return open_folder_inlet(settings, request.follows, access, progress);
+  if (request.kind == StreamKind::load) fail_source_is_table(source);
   if (!is_table && request.follows && access == Access::read_write) {
     progress.say(formatted("waiting for the first commit of {}", printable(source)));
-    for (Backoff backoff(kStopCheckInterval, kLongestLookGap); !TableFeed::is_table(source);) {
+    for (Backoff backoff(kStopCheckInterval, kLongestLookGap); !is_delta_table(source);) {
       if (!sleep_unless_stopped(backoff.next(), progress.stop)) throw Stopped();
     }
   }
@@ -105,7 +100,7 @@ void check_same_right(const StreamRequest& request, const DeltaTable& table, con
   const std::vector<KnownSource> known = sources_of(table);
   const KnownSource* source = find_source(known, right.source_id, {});
   if (source == nullptr || !request.settings.source_id.empty()) return;
-  const std::string root = TableFeed::is_table(right.source) ? canonical_location(right.source)
+  const std::string root = is_delta_table(right.source) ? canonical_location(right.source)
                                                              : resolve_source(right.source, right.selection).root;
   if (root == source->root) return;
   fail(Exit::usage,

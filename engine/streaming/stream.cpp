@@ -1,9 +1,8 @@
 #include "engine/streaming/stream.h"
 
 #include <algorithm>
-#include <mutex>
 
-#include "engine/ingest/reload.h"
+#include "engine/ingest/run_status.h"
 #include "engine/streaming/inlets.h"
 #include "engine/streaming/load_stage.h"
 #include "engine/streaming/stream_batch.h"
@@ -30,8 +29,7 @@ class StreamRun final : public Run {
         source_id_(first().ledger().source().id),
         root_(first().settings().source),
         stage_(request.kind == StreamKind::load ? make_load_stage(state_) : nullptr) {
-    shown_.gauges = first().ledger().bookmark().gauges;
-    if (first().ledger().batches() > 0) shown_.last_commit_ms = first().ledger().last_note().time_ms;
+    status_.resume(first().ledger());
   }
 
   const std::string& source_id() const override { return source_id_; }
@@ -41,26 +39,17 @@ class StreamRun final : public Run {
   LoadSummary catch_up(const RunObserver& observer) override { return turn(observer); }
 
   void follow(const RunObserver& observer) override {
-    for (Backoff backoff; !progress_.stop;) {
-      try {
-        turn(observer);
-        if (note_failure({})) progress_.say("the failure has passed");
-        backoff.reset();
-      } catch (const Stopped&) {
-        return;
-      } catch (const Error& error) {
-        for (const auto& inlet : inlets_) inlet->forget(error);
-        if (progress_.stop) return;
-        note_failure(error.what());
-        pause_to_retry(error, backoff, observer, progress_);
-      }
-    }
+    const auto take_turn = [&] {
+      turn(observer);
+      status_.succeeded();
+    };
+    status_.keep_going(observer, take_turn, [&](const Error& error) {
+      for (const auto& inlet : inlets_) inlet->forget(error);
+    });
   }
 
   WatchState state() const override {
-    std::unique_lock lock(mutex_);
-    WatchState all = shown_;
-    lock.unlock();
+    WatchState all = status_.state();
     for (const auto& inlet : inlets_) {
       const WatchState one = inlet->state();
       if (all.discovery.empty()) all.discovery = one.discovery;
@@ -127,7 +116,6 @@ class StreamRun final : public Run {
 
   std::vector<BatchResult> store_loaded(bool is_last) {
     auto& folder = static_cast<FolderInlet&>(first());
-    if (folder.table().is_ours()) check_rows_can_be_found(folder.flow(), folder.work());
     return {store_batch(folder.flow(), folder.work(),
                         {.patient = !state_.request().follows, .stage = stage_.get(), .is_last = is_last})};
   }
@@ -139,11 +127,7 @@ class StreamRun final : public Run {
   }
 
   void report(BatchReport batch, const RunObserver& observer) {
-    {
-      const std::scoped_lock lock(mutex_);
-      shown_.count(batch.summary, batch.note.time_ms);
-      shown_.gauges = batch.gauges;
-    }
+    status_.count(batch);
     const uint64_t backlog = batch.backlog;
     for (const auto& inlet : inlets_) {
       batch.backlog = inlet->backlog();
@@ -153,13 +137,6 @@ class StreamRun final : public Run {
     observer.committed(batch);
   }
 
-  /// Returns whether there was one before.
-  bool note_failure(std::string failure) {
-    const std::scoped_lock lock(mutex_);
-    shown_.failures += failure.empty() ? 0 : 1;
-    return !std::exchange(shown_.failure, std::move(failure)).empty();
-  }
-
   Progress& progress_;
   StreamState state_;
   const std::vector<std::unique_ptr<Inlet>> inlets_;
@@ -167,9 +144,7 @@ class StreamRun final : public Run {
   const std::string root_;
   /// For a load.
   const std::unique_ptr<BatchStage> stage_;
-
-  mutable std::mutex mutex_;
-  WatchState shown_;
+  RunStatus status_{progress_};
 };
 
 }  // namespace

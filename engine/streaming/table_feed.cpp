@@ -45,16 +45,6 @@ SourceCommit parse_commit(const Storage& storage, int64_t version, std::string_v
   return commit;
 }
 
-/// A source may be a single file.
-bool folder_has(const std::string& location, bool (*test)(const Storage&)) {
-  try {
-    return test(*open_storage(location));
-  } catch (const Error& error) {
-    if (error.system_code() == ENOTDIR) return false;
-    throw;
-  }
-}
-
 }  // namespace
 
 class TableFeed::State {
@@ -165,16 +155,6 @@ TableFeed::TableFeed(const std::string& location, SourceChanges changes)
     : state_(std::make_unique<State>(location, changes)) {}
 
 TableFeed::~TableFeed() = default;
-
-bool TableFeed::is_table(const std::string& location) {
-  return folder_has(location, [](const Storage& storage) {
-    return storage.stat(commit_path(0)) || read_hint(storage) || list_log(storage).newest_version >= 0;
-  });
-}
-
-bool TableFeed::is_begun(const std::string& location) {
-  return folder_has(location, [](const Storage& storage) { return !storage.list(kLedgerFolder).empty(); });
-}
 
 const DeltaTable& TableFeed::table() const { return state_->table; }
 

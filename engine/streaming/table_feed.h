@@ -51,11 +51,6 @@ class TableFeed {
   TableFeed(const std::string& location, SourceChanges changes);
   ~TableFeed();
 
-  /// Whether `location` holds a Delta table.
-  static bool is_table(const std::string& location);
-  /// Whether Freshet has begun to write one there, though it may have made no commit yet.
-  static bool is_begun(const std::string& location);
-
   /// As of the last `refresh`. Its schema is the one to read with: older files have nulls in newer columns.
   const DeltaTable& table() const;
   /// Catches up with the table's writers. Costs a `stat` or two if there is nothing new.

@@ -56,7 +56,7 @@ class Site {
   void load(Storage& storage) const {
     Progress progress;
     Flow flow(settings, Purpose::load, progress, storage);
-    freshet::load(flow);
+    freshet::load(flow, {});
   }
   void load() const { load(*open_storage(settings.table)); }
 
@@ -303,7 +303,7 @@ TEST(FaultCheck, FailsWhenAnyKindOfSyncIsTakenOut) {
     const std::unique_ptr<Storage> storage = disk.storage(site.settings.table);
     std::optional<Flow> flow(std::in_place, site.settings, Purpose::load, progress, *storage);
     flow->table().set_inline_checkpoints(false);
-    load(*flow);
+    load(*flow, {});
     flow.reset();
     disk.lose_power();
     return damage(story, site, {}, true);

@@ -4,10 +4,10 @@
 
 #include "engine/base/text.h"
 #include "engine/flows/catalog/entry.h"
+#include "engine/ingest/table_source.h"
 #include "engine/io/paths.h"
 #include "engine/ledger/ledger.h"
 #include "engine/ledger/wire.h"
-#include "engine/streaming/table_feed.h"
 
 namespace freshet {
 namespace unity {
@@ -33,7 +33,8 @@ std::string recalled_location(const FullName& name, const CatalogSettings& setti
 /// Databricks keeps names in lower case, but the open-source server as they were given, and it matches them so.
 bool respell(std::string& name, const Json& items) {
   const auto name_of_item = [](const Json& item) { return text_at(item, "name"); };
-  const auto found = std::ranges::find_if(items, [&](const Json& item) { return fold_case(name_of_item(item)) == name; });
+  const auto found =
+      std::ranges::find_if(items, [&](const Json& item) { return fold_case(name_of_item(item)) == name; });
   if (found != items.end()) name = name_of_item(*found);
   return found != items.end();
 }
@@ -58,7 +59,7 @@ class Lookup {
 
     const bool is_told = use == TableUse::make && !settings_.location.empty();
     const std::string begun = is_told ? "" : recalled_location(name_, settings_);
-    if (!begun.empty() && (TableFeed::is_table(begun) || (!writes && TableFeed::is_begun(begun)))) {
+    if (!begun.empty() && (is_delta_table(begun) || (!writes && is_begun_table(begun)))) {
       return CatalogPlace{name_, begun, false};
     }
     if (use != TableUse::make) return std::nullopt;
@@ -66,7 +67,9 @@ class Lookup {
   }
 
  private:
-  std::optional<Json> find_schema() const { return client_.find("schemas/" + in_url(name_.catalog + '.' + name_.schema)); }
+  std::optional<Json> find_schema() const {
+    return client_.find("schemas/" + in_url(name_.catalog + '.' + name_.schema));
+  }
 
   void find_spelling() {
     schema_ = find_schema();
@@ -89,10 +92,13 @@ class Lookup {
   /// Beside `__unitystorage`, in which the catalog keeps its managed tables, and no other table may lie.
   std::string location_below_root() const {
     std::string root = text_at(*schema_, "storage_root");
-    if (root.empty()) root = text_at(client_.find("catalogs/" + in_url(name_.catalog)).value_or(Json()), "storage_root");
+    if (root.empty())
+      root = text_at(client_.find("catalogs/" + in_url(name_.catalog)).value_or(Json()), "storage_root");
     if (root.empty()) {
-      fail(Exit::usage, "{} is new, and neither its schema nor its catalog has a storage root: give --location DIR, or "
-           "LOCATION in SQL", name_.text());
+      fail(Exit::usage,
+           "{} is new, and neither its schema nor its catalog has a storage root: give --location DIR, or "
+           "LOCATION in SQL",
+           name_.text());
     }
     const std::string location =
         join_path(uri_location(root), fold_case(formatted("{}/{}/{}", name_.catalog, name_.schema, name_.table)));

@@ -15,7 +15,7 @@
 #include "engine/flows/catalog/kept_table.h"
 #include "engine/base/environment.h"
 #include "engine/io/paths.h"
-#include "engine/streaming/table_feed.h"
+#include "engine/ingest/table_source.h"
 
 namespace freshet {
 namespace {
@@ -332,7 +332,7 @@ class PipelineReader {
 
 const Supply* PipelineFlow::missing_supply(Progress& progress) const {
   const auto found = std::ranges::find_if_not(supplies, [&](const Supply& supply) { 
-return find_table(supply.table, settings.catalog, progress).transform(TableFeed::is_table).value_or(false); });
+return find_table(supply.table, settings.catalog, progress).transform(is_delta_table).value_or(false); });
   return found == supplies.end() ? nullptr : &*found;
 }
 

@@ -11,7 +11,7 @@
 #include "engine/flows/pipeline/flow_worker.h"
 #include "engine/ingest/execute.h"
 #include "engine/ledger/flow_lock.h"
-#include "engine/streaming/table_feed.h"
+#include "engine/ingest/table_source.h"
 #include "engine/base/call_context.h"
 #include "engine/flows/catalog/kept_table.h"
 #include "engine/flows/pipeline/progress_group.h"
@@ -88,7 +88,7 @@ void check_other_sources(const PipelineFlow& flow, Progress& progress) {
   for (const std::string& read : places_read(flow.settings)) {
     if (std::ranges::contains(flow.supplies, read, &Supply::table)) continue;
     const std::string location = is_files_source(flow.settings, read) ? read : locate_table(read, flow.settings.catalog, TableUse::read, progress);
-    if (TableFeed::is_table(location)) continue;
+    if (is_delta_table(location)) continue;
     FlowSettings plain;
     plain.source = location;
     plain.catalog = flow.settings.catalog;

@@ -109,7 +109,7 @@ std::vector<Option> batch_options() {
        .otherwise = "250000",
        .compat = {"1000"},
        .help = "The most files in one batch. Unless it is raised, batches also shrink to fit the memory.",
-       .apply = [](S s, V v) { s.plan.max_files = v.within(1); }},
+       .apply = [](S s, V v) { s.plan.max_files = s.plan.max_cluster_files = v.within(1); }},
       {.flag = "max-bytes",
        .names = {"cloudFiles.maxBytesPerTrigger"},
        .kind = bytes,

@@ -52,7 +52,8 @@ CloudVariables clouds_environment() {
 }  // namespace
 
 CloudVariables with_environment(const CloudVariables& given) {
-  if (first_variable(given, {"AWS_ACCESS_KEY_ID"}).empty() != first_variable(given, {"AWS_SECRET_ACCESS_KEY"}).empty()) {
+  if (first_variable(given, {"AWS_ACCESS_KEY_ID"}).empty() !=
+      first_variable(given, {"AWS_SECRET_ACCESS_KEY"}).empty()) {
     fail(Exit::usage, "give AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY together");
   }
   CloudVariables all = clouds_environment();
@@ -70,9 +71,12 @@ CloudVariables with_environment(const CloudVariables& given) {
   return all;
 }
 
+bool can_be_given(std::string_view name) { return std::ranges::contains(kGivable, name, &Givable::name); }
+
 std::string first_variable(const CloudVariables& variables, std::initializer_list<const char*> names) {
   for (const char* name : names) {
-    if (const auto found = variables.find(name); found != variables.end() && !found->second.empty()) return found->second;
+    if (const auto found = variables.find(name); found != variables.end() && !found->second.empty())
+      return found->second;
   }
   return {};
 }

@@ -13,6 +13,9 @@ using CloudVariables = std::map<std::string, std::string>;
 /// identity are replaced together. Throws a usage error for a name that only the environment can give.
 CloudVariables with_environment(const CloudVariables& given);
 
+/// Whether `with_environment` takes a variable of this name.
+bool can_be_given(std::string_view name);
+
 /// The first of these that is set and not empty, or "".
 std::string first_variable(const CloudVariables& variables, std::initializer_list<const char*> names);
 
