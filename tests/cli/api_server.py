@@ -2,6 +2,7 @@
 
 import json
 import ssl
+import subprocess
 import threading
 from collections import namedtuple
 from contextlib import suppress
@@ -54,7 +55,7 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
-    do_POST = do_GET
+    do_POST = do_PATCH = do_DELETE = do_GET
 
 
 class ApiServer:
@@ -127,6 +128,15 @@ class Grants:
 
     def allows(self, request):
         return self.access_token and request.headers["Authorization"] == f"Bearer {self.access_token}"
+
+
+def self_signed(folder):
+    """A file with a key and a certificate for loopback."""
+    pem = folder / "server.pem"
+    subject = "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"
+    key = "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", pem
+    subprocess.run(["openssl", "req", "-x509", *key, *subject, "-out", pem], check=True, capture_output=True)
+    return pem
 
 
 def keep_private(at, monkeypatch):

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pytest
 from deltalake import write_deltalake
 from events import event, lines, moment, second, summary
+from watcher import eventually, following, land
 
 BOUND = ("--on", "ad", "--time", "ts", "--watermark", "5s", "--within", "0..10s")
 
@@ -146,6 +147,20 @@ def test_following_both_sides(at):
             process.terminate()
     assert process.returncode == 0
     assert join(at)["batches"] == 0
+
+
+def test_each_followed_side_shows_its_own_backlog(at):
+    def backlogs():
+        return [source["backlog"] for source in at.run("status", at.table, "--json")]
+
+    for side in ("left", "right"):
+        at.put(f"{side}/0.json", lines(event(0, ad=0)))
+    places = at.source / "left", at.source / "right", at.table
+    with following(at, "join", *places, *BOUND, "--follow", "--trigger", "1h") as run:
+        run.wait_for(1)
+        for name in ("left/1.json", "right/1.json", "right/2.json"):
+            land(at, name, lines(event(1, ad=1)))
+        eventually(lambda: backlogs() == [1, 2], 10)
 
 
 @pytest.mark.parametrize("threads", ["1", "3"])

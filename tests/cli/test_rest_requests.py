@@ -9,7 +9,7 @@ import time
 from email.utils import formatdate
 
 import pytest
-from api_server import ApiServer, Grants, assert_untold, commits, keep_private, set_all
+from api_server import ApiServer, Grants, assert_untold, commits, keep_private, self_signed, set_all
 from item_api import ItemApi
 
 TOKEN = "sesame/open+0123456789"
@@ -151,10 +151,7 @@ def test_credentials_go_to_no_other_place(at, api, monkeypatch, by, form):
 
 
 def test_https_is_verified_and_never_downgraded(at, api, monkeypatch):
-    pem = at.root / "server.pem"
-    subject = "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"
-    key = "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", pem
-    subprocess.run(["openssl", "req", "-x509", *key, *subject, "-out", pem], check=True, capture_output=True)
+    pem = self_signed(at.root)
     with ItemApi(at, pem) as secure:
         secure.describe("link")
         secure.fill(12)
