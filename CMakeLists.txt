@@ -42,10 +42,14 @@ freshet_folder(perf reports)
 freshet_folder(cli perf flows CLI11::CLI11)
 freshet_folder(api cli)
 include(python/targets.cmake)
+include(cmake/install.cmake)
 
 if(FRESHET_TESTS)
   include(tests/fuzz/targets.cmake)
   include(bench/kernels/targets.cmake)
+  # Only described, so that lint can read it.
+  add_library(consumer OBJECT EXCLUDE_FROM_ALL packaging/consumer/count_rows.cpp)
+  target_link_libraries(consumer PRIVATE freshet_library)
 endif()
 
 get_directory_property(targets BUILDSYSTEM_TARGETS)
