@@ -11,6 +11,7 @@
 namespace freshet {
 
 class Run;
+struct ScatterSettings;
 
 /// Who runs a command: the terminal, or a program that calls Freshet. A command reaches its user through this alone.
 struct Front {
@@ -26,6 +27,8 @@ struct Front {
   std::function<void(std::string_view)> show_status;
   /// Takes a flow's run once it is open, and null before it is closed.
   std::function<void(const Run*)> opened = [](const Run*) {};
+  /// If set, `load` is shared among the machines of this cluster.
+  const ScatterSettings* scatter = nullptr;
 
   void say(std::string_view line) const { progress.say(line); }
 };

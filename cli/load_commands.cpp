@@ -19,8 +19,10 @@ namespace {
 constexpr size_t kPreviewRows = 10;
 
 Exit run_load(const Arguments& arguments, Front& front) {
-  const FlowSettings settings = flow_settings_of(FlowKind::load, arguments);
+  FlowSettings settings = flow_settings_of(FlowKind::load, arguments);
+  if (front.scatter != nullptr) settings.scatter = *front.scatter;
   if (!arguments.has("--dry-run")) return run_flow_command(settings, arguments, front);
+  if (front.scatter != nullptr) fail(Exit::usage, "--dry-run is for a load on one machine");
   AskedProfile profile(arguments, front);
   const Preview result = [&] {
     const ProgressBar bar(front);

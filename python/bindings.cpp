@@ -27,7 +27,7 @@ void log_message(const std::string& line, const char* level) {
   nb::module_::import_("logging").attr("getLogger")("freshet").attr(level)("%s", nb::str(line.data(), line.size()));
 }
 
-std::string run_released(const Task::Work& work, const char* level) {
+std::string run_released(const Task::Work& work, const char* level, const std::function<void()>& meanwhile) {
   auto task = std::make_unique<Task>(work);
   std::string output;
   try {
@@ -36,6 +36,7 @@ std::string run_released(const Task::Work& work, const char* level) {
       output += news.output;
       for (const std::string& message : news.messages) log_message(message, level);
       if (PyErr_CheckSignals() != 0) throw nb::python_error();
+      if (meanwhile) meanwhile();
     }
   } catch (const nb::python_error&) {
     without_gil([&] { task.reset(); });

@@ -16,7 +16,8 @@ namespace freshet {
 
 /// Runs `work` on a thread of its own, and waits without the GIL. What it says goes to `logging`. Ctrl-C sets its
 /// Progress::stop, and is raised once it has returned. `work` must not touch Python's objects. Returns what it printed.
-std::string run_released(const Task::Work& work, const char* level = "info");
+/// `meanwhile` is called now and then on this thread, with the GIL; its exception stops the work as Ctrl-C does.
+std::string run_released(const Task::Work& work, const char* level = "info", const std::function<void()>& meanwhile = {});
 
 /// Calls `work` on this thread without the GIL. It must not throw.
 void without_gil(const std::function<void()>& work);
@@ -34,5 +35,6 @@ std::vector<Keyword> keywords_of(nanobind::handle options);
 
 void bind_calls(nanobind::module_& module);
 void bind_reading(nanobind::module_& module);
+void bind_spark(nanobind::module_& module);
 
 }  // namespace freshet

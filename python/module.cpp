@@ -23,4 +23,5 @@ NB_MODULE(_native, module) {
   module.attr("version") = FRESHET_VERSION;
   freshet::bind_calls(module);
   freshet::bind_reading(module);
+  freshet::bind_spark(module);
 }

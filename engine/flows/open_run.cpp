@@ -39,7 +39,11 @@ std::optional<StreamRequest> stream_request(const FlowSettings& settings) {
                           : settings.kind == FlowKind::join    ? StreamKind::join
                                                                : StreamKind::load;
   const StreamRequest request{kind, settings, settings.stream, settings.follows};
-  return is_stream(request) ? std::optional(request) : std::nullopt;
+  if (!is_stream(request)) return std::nullopt;
+  if (settings.scatter.cluster != nullptr) {
+    fail(Exit::usage, "--dedupe, --lookup, --time and --watermark are for a load on one machine, which keeps their state");
+  }
+  return request;
 }
 
 }  // namespace

@@ -28,6 +28,11 @@ def call[Kind: Record](
     keywords = encoded(options)
     words = _native.program_arguments(command, places, keywords)
     output, status = _native.call(command, places, keywords) if words is None else _run_program(words, keywords)
+    return results_of(output, status, kind)
+
+
+def results_of[Kind: Record](output: bytes, status: int, kind: type[Kind]) -> list[Kind]:
+    """The records of a command that did not fail."""
     if status == FilesHeldError.exit_status:
         advice = "the run held files back, and loaded the others; freshet.files(table, only='held') says which and why"
         warnings.warn(advice, FilesHeldWarning, skip_file_prefixes=(os.path.dirname(__file__),))

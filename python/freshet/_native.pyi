@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from freshet._options import Encoded, Place
 
@@ -6,6 +6,16 @@ version: str
 
 def call(command: str, places: Sequence[Place], options: Encoded, /) -> tuple[bytes, int]: ...
 def program_arguments(command: str, places: Sequence[Place], options: Encoded, /) -> list[bytes] | None: ...
+def load_on_cluster(
+    places: Sequence[Place],
+    options: Encoded,
+    run_tasks: Callable[[bytes, list[bytes]], list[bytes] | str],
+    slots: int,
+    tasks: int,
+    listing_files: int,
+    /,
+) -> tuple[bytes, int]: ...
+def run_task(brief: bytes, task: bytes, threads: int, /) -> bytes: ...
 def end_all() -> None: ...
 
 class Following:
