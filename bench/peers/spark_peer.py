@@ -9,12 +9,13 @@ import os
 import shutil
 import sys
 from collections.abc import Callable
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
+from typing import Any
 
 import pyspark
 from job import ROW_TAG, CannotRunError, Column, Job, serve
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, SparkSession
 
 SETTINGS = {
     "spark.driver.host": "127.0.0.1",
@@ -54,20 +55,34 @@ def ddl(column: Column) -> str:
     return f"ARRAY<{ddl(column['fields'][0])}>" if column["type"] == "ARRAY" else column["type"]
 
 
-def start_session(scratch: Path) -> SparkSession:
+def start_session(scratch: Path, master: str = "", more: dict[str, str] | None = None) -> SparkSession:
     os.environ |= {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
     places = {"spark.local.dir": str(scratch), "spark.sql.warehouse.dir": str(scratch / "warehouse")}
-    builder = SparkSession.builder.master(f"local[{len(os.sched_getaffinity(0))}]")
-    return builder.config(map=SETTINGS | places).getOrCreate()
+    builder = SparkSession.builder.master(master or f"local[{len(os.sched_getaffinity(0))}]")
+    return builder.config(map=SETTINGS | places | (more or {})).getOrCreate()
 
 
-def cpu_seconds(process: int) -> float:
-    user, system = Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+def cpu_seconds(root: int) -> float:
+    """Of a process and all its descendants, also those that have ended."""
+    facts = {}
+    for path in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            facts[int(path.parent.name)] = path.read_text().rpartition(")")[2].split()
+
+    def ticks(process: int) -> int:
+        children = (other for other, its in facts.items() if int(its[1]) == process)
+        return sum(map(int, facts[process][11:15])) + sum(map(ticks, children))
+
+    return ticks(root) / os.sysconf("SC_CLK_TCK")
+
+
+def jvm_of(spark: SparkSession) -> int:
+    process: int = spark.sparkContext._gateway.proc.pid
+    return process
 
 
 def counting_jvm(spark: SparkSession, query: Callable[[], None]) -> Callable[[], None]:
-    jvm = spark.sparkContext._gateway.proc.pid
+    jvm = jvm_of(spark)
 
     def work() -> None:
         before = cpu_seconds(jvm)
@@ -84,7 +99,8 @@ def without_wildcards(folder: Path) -> str:
     return f"/proc/{os.getpid()}/fd/{os.open(folder, os.O_PATH)}"
 
 
-def stream(spark: SparkSession, job: Job, source: Path, output: Path) -> None:
+def load(reader: Any, job: Job, source: Path) -> DataFrame:
+    """`reader` is a session's `read` or `readStream`."""
     # Fields of CSV hold line breaks.
     options = {"header": True, "multiLine": True, "escape": '"'} if job.format == "csv" else {}
     if job.format == "xml":
@@ -92,7 +108,11 @@ def stream(spark: SparkSession, job: Job, source: Path, output: Path) -> None:
     if job.style.get("array"):
         options["multiLine"] = True
     schema = fields(job.columns, " ")
-    rows = spark.readStream.load(without_wildcards(source), job.format, schema, recursiveFileLookup=True, **options)
+    return reader.load(without_wildcards(source), job.format, schema, recursiveFileLookup=True, **options)
+
+
+def stream(spark: SparkSession, job: Job, source: Path, output: Path) -> None:
+    rows = load(spark.readStream, job, source)
     sink = rows.writeStream.trigger(availableNow=True).option("checkpointLocation", f"{output}-checkpoint")
     sink.start(str(output), "parquet", partitionBy=job.partition_by or None).awaitTermination()
 
