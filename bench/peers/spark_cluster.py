@@ -75,9 +75,9 @@ def wait_for_line(process: subprocess.Popen[bytes], log: Path, text: str) -> Non
 
 @contextmanager
 def standalone_cluster(folder: Path, workers: int = 2, cores: int = 1, memory: str = "2g") -> Iterator[Cluster]:
-    """Each worker offers `cores` and `memory`. All inherit the environment, and end with the calling thread at the latest.
+    """Each worker offers `cores` and `memory`. Their logs, and their executors', are below `folder`.
 
-    Their logs, and their executors', are below `folder`.
+    All inherit the environment, and end with the calling thread at the latest.
     """
     with socket.socket() as probe:
         probe.bind((LOOPBACK, 0))

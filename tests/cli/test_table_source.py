@@ -387,3 +387,20 @@ def test_a_restore_of_the_output_is_accepted_by_the_sources_id(source):
     (ledger,) = (path for path in (source.at.table / "_freshet").iterdir() if path.name.startswith("events"))
     source.at.run("skip", source.at.table, "--source-id", ledger.name)
     assert source.run() == (2, 0)
+
+
+def test_a_plain_load_does_not_take_a_tables_files(at):
+    at.put("1.json", '{"n": 1, "day": 1}\n')
+    events = at.root / "lake" / "events"
+    at.run("load", at.source, events, "--partition-by", "day")
+    for command in (["load"], ["load", "--dry-run"], ["watch"]):
+        for source in (events, events / "day=1", f"{events}/*/*.parquet"):
+            at.run(*command, source, at.table, status=2)
+            assert f"{events} is a Delta table" in at.stderr
+    at.run("sql", f"COPY INTO '{at.table}' FROM '{events}' FILEFORMAT = PARQUET", status=2)
+
+    data = next(events.glob("*/*.parquet"))
+    (events.parent / "plain.parquet").write_bytes(data.read_bytes())
+    at.run("load", events.parent, at.table, status=4)
+    assert "it belongs to the Delta table events" in at.stderr
+    assert at.column("n") == [1]
