@@ -1,5 +1,7 @@
 # In a unity build every source is an included file, whose private types GCC would take for a header's.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-subobject-linkage)
+# GCC 15 reports this wrongly of a vector that is made from a list. AddressSanitizer finds the real cases.
+add_compile_options(-Wno-free-nonheap-object)
 # SSE4.2 and POPCNT, which Arrow needs too. Anything newer is chosen at run time.
 add_compile_options(-march=x86-64-v2)
 # A module that calls one function of a unit must not get all the others.

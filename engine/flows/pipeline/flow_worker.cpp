@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 
+#include "engine/base/retry.h"
 #include "engine/base/text.h"
 #include "engine/flows/sql/script.h"
 #include "engine/flows/summary.h"
@@ -25,7 +26,7 @@ FlowWorker::FlowWorker(const Pipeline& pipeline, const PipelineFlow& flow, const
     : pipeline_(pipeline),
       flow_(flow),
       log_(log),
- progress_(progress),
+      progress_(progress),
       state_{.name = flow.name, .source_id = std::move(before.source_id), .last_success_ms = before.last_success_ms} {
   totals_.discovery = flow.kind;
 }
