@@ -1,29 +1,17 @@
 // The commands that take a pipeline file: run, and status, which takes a table too.
 
-#include <unistd.h>
-
 #include <filesystem>
 #include <mutex>
+#include <ranges>
 
 #include "cli/option_flags.h"
 #include "cli/parameters.h"
 #include "engine/flows/pipeline/pipeline.h"
 #include "engine/flows/pipeline/pipeline_run.h"
 #include "engine/flows/pipeline/pipeline_status.h"
-#include "engine/io/paths.h"
 
 namespace freshet {
 namespace {
-
-Pipeline enter_pipeline(const std::string& file, PipelineUse use) {
-  const std::string path = canonical_path(file);
-  // That of the name, and not of what it links to, as a mounted configuration's does.
-  const std::filesystem::path folder = std::filesystem::absolute(file).parent_path();
-  if (::chdir(folder.c_str()) != 0) fail_system("read", file);
-  Pipeline pipeline = read_pipeline(path, use);
-  pipeline.path = join_path(canonical_path("."), name_part(file));
-  return pipeline;
-}
 
 Exit run_run(const Arguments& arguments, Front& front) {
   const bool once = arguments.has("--once");
@@ -71,9 +59,7 @@ Exit run_status(const Arguments& arguments, Front& front) {
                                   front.progress)
           : print_status(settings, query, front.print, front.progress);
   if (!arguments.has("--check") || causes.empty()) return Exit::done;
-  std::string text;
-  for (const std::string& cause : causes) text += (text.empty() ? "" : "; ") + cause;
-  fail("unhealthy: {}", text);
+  fail("unhealthy: {}", causes | std::views::join_with(std::string_view("; ")) | std::ranges::to<std::string>());
 }
 
 }  // namespace

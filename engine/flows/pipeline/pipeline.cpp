@@ -1,6 +1,9 @@
 #include "engine/flows/pipeline/pipeline.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <filesystem>
 #include <map>
 #include <ranges>
 #include <set>
@@ -337,5 +340,15 @@ return find_table(supply.table, settings.catalog, progress).transform(is_delta_t
 }
 
 Pipeline read_pipeline(const std::string& path, PipelineUse use) { return PipelineReader(path, use).read(); }
+
+Pipeline enter_pipeline(const std::string& file, PipelineUse use) {
+  const std::string path = canonical_path(file);
+  // That of the name, and not of what it links to, as a mounted configuration's does.
+  const std::filesystem::path folder = std::filesystem::absolute(file).parent_path();
+  if (::chdir(folder.c_str()) != 0) fail_system("read", file);
+  Pipeline pipeline = read_pipeline(path, use);
+  pipeline.path = join_path(canonical_path("."), name_part(file));
+  return pipeline;
+}
 
 }  // namespace freshet

@@ -5,9 +5,9 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/base/progress.h"
 #include "engine/flows/flow_settings.h"
 #include "engine/flows/pipeline/schedule.h"
-#include "engine/base/progress.h"
 
 namespace freshet {
 
@@ -36,7 +36,7 @@ struct PipelineFlow {
   const Supply* missing_supply(Progress& progress) const;
 };
 
-/// What a pipeline file says. Its relative paths start at the file's folder, which the front makes the current one.
+/// What a pipeline file says. Its relative paths start at the file's folder, which must be the current one.
 struct Pipeline {
   /// Canonical.
   std::string path;
@@ -60,5 +60,7 @@ enum class PipelineUse {
 
 /// Reads and checks the file at a canonical path. Throws a usage error that names the line and the key.
 Pipeline read_pipeline(const std::string& path, PipelineUse use);
+/// The same for a file as the user names it, whose folder becomes the current one.
+Pipeline enter_pipeline(const std::string& file, PipelineUse use);
 
 }  // namespace freshet
