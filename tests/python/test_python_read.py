@@ -174,10 +174,10 @@ def test_a_file_that_is_still_open_gives_its_finished_records_and_is_named(at, c
 @pytest.mark.parametrize("options", [{}, LARGE], ids=["whole", "streamed"])
 def test_a_select_list_and_a_filter_apply(at, options):
     at.put("a.json", numbered(0, 45_000))
-    reader = freshet.read(at.source, select="id * 2 AS twice", rowFilter="id % 20000 = 1", **options)
+    reader = freshet.read(at.source, selectList="id * 2 AS twice", rowFilter="id % 20000 = 1", **options)
     assert table_of(reader).to_pydict() == {"twice": [2, 40_002, 80_002]}
     with pytest.raises(freshet.UsageError, match="absent"):
-        freshet.read(at.source, select="absent + 1 AS x", **options)
+        freshet.read(at.source, selectList="absent + 1 AS x", **options)
 
 
 def test_sources_and_options_that_make_no_sense(at):
