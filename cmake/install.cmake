@@ -37,6 +37,8 @@ install(TARGETS freshet_python DESTINATION ${packages}/freshet COMPONENT python)
 install(DIRECTORY python/freshet DESTINATION ${packages} COMPONENT python PATTERN __pycache__ EXCLUDE)
 
 set_target_properties(freshet_library PROPERTIES EXPORT_NAME freshet)
+# A linker with a sysroot, as conda's has, does not follow the library's own path to what it needs.
+target_link_options(freshet_library INTERFACE LINKER:-rpath-link,${liburing_LIBDIR})
 install(TARGETS freshet_library EXPORT Freshet DESTINATION lib COMPONENT library INCLUDES DESTINATION include)
 install(DIRECTORY include/freshet DESTINATION include COMPONENT library)
 install(EXPORT Freshet NAMESPACE Freshet:: FILE FreshetConfig.cmake DESTINATION lib/cmake/Freshet COMPONENT library)
