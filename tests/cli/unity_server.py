@@ -1,4 +1,4 @@
-"""Unity Catalog on loopback, written from its API (all.yaml, delta.yaml) and from what its open-source server checks."""
+"""Unity Catalog on loopback, written from its API and from what its open-source server checks."""
 
 import json
 import re
