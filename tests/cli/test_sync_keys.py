@@ -113,7 +113,8 @@ def test_a_new_column_keeps_the_rows_and_marks_of_a_log_without_a_key(at, db, is
 @with_histories
 def test_deleted_rows_are_told_from_the_live_one_without_a_primary_key(at, db, scd):
     rows = "(1, 1, true), (2, 1, false), (3, 1, true), (4, 1, true), (5, 2, false), (6, 2, true)"
-    table = captured(at, db, "id int, k int, gone boolean", rows, "--key", "k", "--deleted-when", "gone", "--scd", scd)
+    flags = ("--key", "k", "--deleted-when", "CAST(gone AS boolean)", "--scd", scd)
+    table = captured(at, db, "id int, k int, gone boolean", rows, *flags)
     db.execute("DELETE FROM t WHERE id = 1", "UPDATE t SET id = 30 WHERE id = 3", "UPDATE t SET k = 2 WHERE id = 4")
     table.sync()
     assert at.column("id") == [2, 5] == current(at)
