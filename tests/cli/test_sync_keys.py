@@ -160,7 +160,7 @@ def test_a_key_comes_back_after_its_partition_was_dropped(at, db, follows):
         with table.following() as process:
             eventually(lambda: db.execute("SELECT 1 FROM pg_replication_slots WHERE active"))
             db.execute(change)
-            eventually(lambda: process.poll() or current(at) == [11, 13])
+            eventually(lambda: process.poll() or sorted(at.scan().collect()["id"]) == [11, 13])
     else:
         db.execute(change)
         table.sync()
