@@ -25,14 +25,22 @@ bool is_in_time(const PlanSettings& plan, const FileVersion& version) {
          (!plan.modified_before_ns || version.mtime_ns < *plan.modified_before_ns);
 }
 
-std::optional<Hold> hold_unopened(const LoadSettings& settings, std::string_view path, bool has_marker) {
+std::optional<Hold> hold_unopened(const LoadSettings& settings, std::string_view path, bool has_marker,
+                                  InnerTables& tables) {
   if (!has_marker) {
     return Hold{std::string(path), true,
                 formatted("its folder has no {} yet (--wait-for)", printable(settings.plan.wait_for))};
   }
-  if (has_format(settings.read, name_part(path))) return std::nullopt;
+  if (!has_format(settings.read, name_part(path))) {
+    return Hold{std::string(path), false,
+                "its extension names no format; give --format, or leave it out with --glob or `freshet skip`"};
+  }
+  const std::optional<std::string> table = tables.table_of(path);
+  if (!table) return std::nullopt;
   return Hold{std::string(path), false,
-              "its extension names no format; give --format, or leave it out with --glob or `freshet skip`"};
+              formatted("it belongs to the Delta table {}, whose files also hold rows that it has removed or moved; "
+                        "leave it out with --glob or `freshet skip`",
+                        printable(*table))};
 }
 
 }  // namespace freshet

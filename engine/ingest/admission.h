@@ -7,6 +7,7 @@
 
 #include "engine/ingest/holds.h"
 #include "engine/ingest/settings.h"
+#include "engine/ingest/table_source.h"
 
 namespace freshet {
 
@@ -17,6 +18,7 @@ bool has_format(const ReadSettings& settings, std::string_view name);
 bool is_in_time(const PlanSettings& plan, const FileVersion& version);
 
 /// Why a file is not to be opened, if so. `has_marker` is whether its folder has what --wait-for asks for.
-std::optional<Hold> hold_unopened(const LoadSettings& settings, std::string_view path, bool has_marker);
+std::optional<Hold> hold_unopened(const LoadSettings& settings, std::string_view path, bool has_marker,
+                                  InnerTables& tables);
 
 }  // namespace freshet

@@ -280,14 +280,8 @@ void Judge::plan_read(Chore chore) {
   const PlanSettings& plan = settings_.plan;
   if (!is_in_time(plan, chore.version)) return;
   if (!plan.wait_for.empty() && !marker_seen_) marker_seen_ = batch_->has_here_or_above(plan.wait_for);
-  if (std::optional<Hold> kept = hold_unopened(settings_, path_, marker_seen_.value_or(true))) {
+  if (std::optional<Hold> kept = hold_unopened(settings_, path_, marker_seen_.value_or(true), tables_)) {
     hold(std::move(kept->reason), {}, kept->waiting);
-  } else if (const std::optional<std::string> table = tables_.table_of(path_)) {
-    hold(
-        formatted("it belongs to the Delta table {}, whose files also hold rows that it has removed or moved; leave it "
-                  "out with --glob or `freshet skip`",
-                  printable(*table)),
-        {});
   } else {
     verdicts_.chores.add(path_, chore);
   }

@@ -188,6 +188,12 @@ def test_sources_and_options_that_make_no_sense(at):
         freshet.read(at.source, partition_by="day")
     with pytest.raises(freshet.UsageError, match="did you mean sample"):
         freshet.read(at.source, smaple="all")
+    at.put("a.json", lines({"id": 1}))
+    at.load()
+    with pytest.raises(freshet.UsageError, match="is a Delta table"):
+        freshet.read(at.table)
+    with pytest.raises(freshet.FilesHeldError, match="belongs to the Delta table"):
+        freshet.read(at.root, glob="*.parquet")
 
 
 def test_a_consumer_that_stops_early_frees_the_file_and_keeps_its_batch(at):

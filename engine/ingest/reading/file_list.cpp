@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <mutex>
-#include <system_error>
 
 #include "engine/discovery/listing.h"
 #include "engine/ingest/admission.h"
@@ -19,10 +18,11 @@ uint64_t text_bytes_of(std::string_view path, uint64_t size) {
   return named_compressed(path) || is_columnar(format_of(path)) ? size * kUsualCompression : size;
 }
 
-void sort_out(const LoadSettings& settings, const ListedBatch& batch, std::vector<SizedPath>& chosen,
-              std::vector<Hold>& holds) {
+void sort_out(const LoadSettings& settings, const std::string& root, const ListedBatch& batch,
+              std::vector<SizedPath>& chosen, std::vector<Hold>& holds) {
   const std::string& marker = settings.plan.wait_for;
   const bool has_marker = marker.empty() || batch.has_here_or_above(marker);
+  InnerTables tables(root);
   const std::vector<FileStat> stats = batch.stat_all();
   for (size_t index = 0; index < stats.size(); ++index) {
     const auto& [error, version] = stats[index];
@@ -30,7 +30,7 @@ void sort_out(const LoadSettings& settings, const ListedBatch& batch, std::vecto
     if (error == 0 && !is_in_time(settings.plan, version)) continue;
     // Another error comes again when the file is opened, which holds it back.
     std::string path = std::string(batch.folder).append(batch.files[index].name);
-    if (std::optional<Hold> hold = hold_unopened(settings, path, has_marker)) {
+    if (std::optional<Hold> hold = hold_unopened(settings, path, has_marker, tables)) {
       holds.push_back(std::move(*hold));
     } else {
       const uint64_t bytes = text_bytes_of(path, version.size);
@@ -50,7 +50,7 @@ FileList list_files_to_read(const LoadSettings& settings, Progress& progress) {
   visitor.files = [&](const ListedBatch& batch) {
     std::vector<SizedPath> chosen;
     std::vector<Hold> holds;
-    sort_out(settings, batch, chosen, holds);
+    sort_out(settings, source.root, batch, chosen, holds);
     const std::scoped_lock lock(mutex);
     std::ranges::move(chosen, std::back_inserter(all));
     list.holds.append_range(holds);
@@ -63,11 +63,14 @@ FileList list_files_to_read(const LoadSettings& settings, Progress& progress) {
   if (!list_source(source, how, visitor)) throw Stopped();
 
   std::ranges::sort(all, {}, &SizedPath::first);
-  list.files.reserve(all.size());
+  Work work;
+  work.files.reserve(all.size());
   for (auto& [path, bytes] : all) {
-    list.files.push_back({std::move(path)});
+    work.files.push_back({std::move(path)});
     list.text_bytes.push_back(bytes);
   }
+  check_source_is_no_table(list.root, work);
+  list.files = std::move(work.files);
   return list;
 }
 
