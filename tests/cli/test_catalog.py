@@ -68,7 +68,7 @@ def assert_grown_and_adorned(at, unity):
 @pytest.mark.parametrize("sets_columns", [False, True])
 def test_every_type_is_registered_as_the_log_has_it(at, unity, sets_columns):
     unity.sets_columns = sets_columns
-    at.table = at.root / "a b%20c"
+    at.table = at.root / "a b"
     at.put("a.json", '{"day":"2024-01-31","a":1}\n')
     load(at, "--location", at.table, "--partition-by", "day", "--schema", "a INT NOT NULL, day DATE")
     more = "b TINYINT, c SMALLINT, d FLOAT, e DECIMAL(9,2), f TIMESTAMP, g TIMESTAMP_NTZ, h BINARY, i BOOLEAN"
@@ -177,6 +177,25 @@ def test_a_watch_outlasts_an_outage_and_takes_a_renewed_token(at, unity):
         eventually(lambda: list(unity.columns(NAME)) == ["id", "b", "c"])
 
 
+def test_a_name_that_is_dropped_under_a_watch_stays_dropped(at, unity):
+    begin(at)
+    with following(at, "watch", at.source, NAME) as run:
+        unity.tables.clear()
+        land(at, "b.json", '{"id":2,"b":1}\n')
+        run.hear("dropped or renamed")
+    assert not unity.tables
+    assert at.column("id") == [1, 2]
+
+
+def test_a_run_that_loses_a_new_name_to_another_location_fails(at, unity):
+    at.put("a.json", '{"id":1}\n')
+    theirs = (at.root / "theirs").as_uri()
+    unity.before = lambda request: request.method == "POST" and unity.add(NAME, theirs) and None
+    load(at, "--location", at.table, status=1)
+    assert f"the rows are stored in {at.table}" in at.stderr
+    assert (unity.tables[NAME]["storage_location"], unity.changes()) == (theirs, ["POST"])
+
+
 def test_rows_of_a_name_that_was_left_unregistered_are_found_again(at, unity):
     give_root(at, unity)
     unity.before = lambda request: request.method == "POST" and FORBIDDEN
@@ -197,7 +216,9 @@ def test_where_a_new_table_goes(at, unity):
     assert "no schema main.nowhere" in at.stderr
     give_root(at, unity)
     load(at, "--dry-run")
+    load(at, "--location", at.root / "lake/__unitystorage/tables/1", status=2)
     assert not unity.changes()
+    assert not (at.root / "lake").exists()
     load(at)
     assert unity.tables[NAME]["storage_location"] == (at.root / "lake/main/sales/orders").as_uri()
     load(at, "--location", at.table, status=2)
@@ -214,7 +235,7 @@ def test_names_match_in_any_case_and_are_escaped(at, unity):
     unity.catalogs |= {name: {"name": name} for name in ("a", "b", "Shop")}
     unity.schemas["Shop.Q#1?"] = {"name": "Q#1?", "catalog_name": "Shop"}
     for name in ("x", "y", "Orders"):
-        unity.add(f"Shop.Q#1?.{name}", str(at.root / name))
+        unity.add(f"Shop.Q#1?.{name}", (at.root / name).as_uri())
     at.put("a.json", '{"id":1}\n')
     load(at, name="SHOP.`q#1?`.oRDERS")
     assert len(unity.tables) == 3

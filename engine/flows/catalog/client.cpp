@@ -1,7 +1,9 @@
 #include "engine/flows/catalog/client.h"
 
+#include <algorithm>
 #include <set>
 
+#include "engine/base/environment.h"
 #include "engine/base/module.h"
 #include "engine/base/text.h"
 #include "engine/base/url_text.h"
@@ -10,7 +12,6 @@
 #include "engine/ingest/execute.h"
 #include "engine/io/cloud/cloud_settings.h"
 #include "engine/io/file_input.h"
-#include "engine/base/environment.h"
 
 namespace freshet::unity {
 namespace {
@@ -20,10 +21,15 @@ constexpr size_t kShownMessageBytes = 400;
 /// Of a reply, whose copies are made by recursion.
 constexpr int kDeepestReply = 1000;
 
+bool is_shallow(const Json& value, int levels) {
+  return !value.is_structured() ||
+         (levels > 0 && std::ranges::all_of(value, [&](const Json& inner) { return is_shallow(inner, levels - 1); }));
+}
+
 Json parse_reply(const std::string& text) {
-  const auto is_shallow = [](int depth, Json::parse_event_t, const Json&) { return depth <= kDeepestReply; };
-  Json body = Json::parse(text, is_shallow, false);
-  return body.is_object() ? body : Json();
+  Json body = Json::parse(text, nullptr, false);
+  if (!body.is_object() || !is_shallow(body, kDeepestReply)) body = nullptr;
+  return body;
 }
 
 }  // namespace
@@ -85,8 +91,9 @@ Answer Client::ask(const char* method, const std::string& path, const Json& body
   // The API for Delta clients wraps its errors.
   const Json& fault = answer.body.contains("error") ? answer.body.at("error") : answer.body;
   const std::string message = excerpt(secrets.struck(text_at(fault, "message")), kShownMessageBytes);
-  answer.account = formatted("the catalog answers {} {} with status {}{}{}", method,
-                             call.url.substr(0, call.url.find('?')), reply.status, message.empty() ? "" : ": ", message);
+  answer.account =
+      formatted("the catalog answers {} {} with status {}{}{}", method, call.url.substr(0, call.url.find('?')),
+                reply.status, message.empty() ? "" : ": ", message);
   if (reply.is_for_now) throw Error(Exit::failed, answer.account, EAGAIN);
   if (reply.status == 401) {
     fail("{}; give a valid token in UNITY_CATALOG_TOKEN, or by --catalog-token-file", answer.account);
@@ -106,7 +113,8 @@ Json Client::list(const std::string& path, const char* key) const {
   Json all = Json::array();
   std::set<std::string> seen;
   for (std::string page; seen.insert(page).second;) {
-    const std::string more = page.empty() ? "" : formatted("{}page_token={}", path.contains('?') ? '&' : '?', in_url(page));
+    const std::string more =
+        page.empty() ? "" : formatted("{}page_token={}", path.contains('?') ? '&' : '?', in_url(page));
     const Answer answer = ask("GET", path + more);
     if (answer.status == 404 && page.empty()) break;
     for (Json& item : array_at(answer.checked(), key)) all.push_back(std::move(item));

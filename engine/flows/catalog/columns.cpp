@@ -57,14 +57,12 @@ std::map<std::string, const Json*> columns_by_name(const Json& entry) {
 
 /// Engines spell `type_text` in several ways, and add metadata of their own to `type_json`, so either may agree.
 bool is_same_column(const Json& ours, const Json& theirs) {
-  const auto delta_type = [](const Json& column) {
-    return value_at(Json::parse(text_at(column, "type_json"), nullptr, false), "type").dump();
-  };
+  const auto field = [](const Json& column) { return Json::parse(text_at(column, "type_json"), nullptr, false); };
   const auto agree = [&](const char* key) { return value_at(ours, key) == value_at(theirs, key); };
   return agree("position") && agree("partition_index") &&
          (value_at(ours, "nullable") == false) == (value_at(theirs, "nullable") == false) &&
          (equals_ignoring_case(text_at(ours, "type_text"), text_at(theirs, "type_text")) ||
-          delta_type(ours) == delta_type(theirs));
+          value_at(field(ours), "type") == value_at(field(theirs), "type"));
 }
 
 }  // namespace
@@ -98,7 +96,8 @@ Json TableColumns::infos() const {
     }
     const auto partition = std::ranges::find(partition_columns_, fold_case(typed.name), fold_case);
     if (partition != partition_columns_.end()) info["partition_index"] = partition - partition_columns_.begin();
-    if (const std::string comment = text_at(field.at("metadata"), "comment"); !comment.empty()) info["comment"] = comment;
+    if (const std::string comment = text_at(field.at("metadata"), "comment"); !comment.empty())
+      info["comment"] = comment;
     infos.push_back(std::move(info));
   }
   return infos;

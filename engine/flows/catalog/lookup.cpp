@@ -126,6 +126,10 @@ class Lookup {
 
 std::optional<CatalogPlace> look_up(const FullName& name, const CatalogSettings& settings, TableUse use,
                                     Progress& progress) {
+  if (settings.location.contains("/__unitystorage")) {
+    fail(Exit::usage, "{} is where the catalog keeps its managed tables: give another location",
+         printable(canonical_location(settings.location)));
+  }
   std::optional<CatalogPlace> place = unity::Lookup(name, settings, progress).place(use);
   if (use == TableUse::make && !settings.location.empty() && canonical_location(settings.location) != place->location) {
     fail(Exit::usage, "the catalog has {} in {}, and not in {}: leave the location out, or name another table",
