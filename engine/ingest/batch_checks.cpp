@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/base/text.h"
+#include "engine/delta/data_paths.h"
 #include "engine/ingest/batch_messages.h"
 #include "engine/ingest/table_rules.h"
 #include "engine/schema/changes.h"
@@ -37,6 +38,7 @@ void check_partitions(const Job& job, const Execution& execution) {
       fail(Exit::usage, "--partition-by names the column {0}, which no file has; --hints {1} would add it",
            printable(name), shell_word(path_text({name}) + " STRING"));
     }
+    check_partition_type(*field);
   }
 }
 

@@ -21,9 +21,12 @@ class TableDestination::Writer final : public RowWriter {
 
   void put_rows(Column& chunk, std::span<const RecordPlace> /*places*/) override {
     if (!data_) {
-      // A part that lacks a partition column is never kept: the batch either gains the column or fails.
+      // A part that lacks a partition column, or took it for a nested one, is never committed: the batch either settles
+      // on a scalar or fails.
       TableLayout layout = owner_.layout_;
       layout.partition_columns = partition_columns_in(schema_, layout.partition_columns);
+      std::erase_if(layout.partition_columns,
+                    [&](const std::string& name) { return is_nested(schema_.find(name)->type.kind); });
       data_.emplace(owner_.storage_, layout, schema_, memory_bytes_);
     }
     data_->append(chunk);

@@ -17,6 +17,8 @@ from freshet._options import encoded
 from landing import Landing
 
 pytestmark = pytest.mark.filterwarnings("ignore::freshet.FilesHeldWarning")
+# A file that is read within a tick of the clock that stamped it is compared again by the next load.
+TICK_SECONDS = 0.025
 
 
 def run_here(brief, tasks):
@@ -117,10 +119,10 @@ def outcome_of(at, caplog, load):
     table = at.delta()
     rows = sorted(map(repr, table.to_pyarrow_table().to_pylist()))
     files, bad = map(sorted_without_times, (freshet.files(at.table), freshet.bad(at.table)))
-    return summary, said, table.schema().to_json(), table.metadata().partition_columns, rows, files, bad
+    return summary, said, json.loads(table.schema().to_json()), table.metadata().partition_columns, rows, files, bad
 
 
-@pytest.mark.parametrize("seed", [*range(32), *(pytest.param(n, marks=pytest.mark.long) for n in range(32, 640))])
+@pytest.mark.parametrize("seed", [*range(16), *(pytest.param(n, marks=pytest.mark.long) for n in range(16, 640))])
 def test_any_number_of_tasks_gives_what_one_machine_does(at, caplog, seed):
     caplog.set_level(logging.INFO, "freshet")
     dice = random.Random(seed)
@@ -130,9 +132,12 @@ def test_any_number_of_tasks_gives_what_one_machine_does(at, caplog, seed):
     alone.source = at.source
     for first in (100, 200):
         put_messy_files(at, dice, first)
+        time.sleep(TICK_SECONDS)
         how = {"tasks": dice.randint(1, 12), "listing_files": dice.choice([1, 40, 1000])}
         wanted = outcome_of(alone, caplog, lambda: freshet.load(alone.source, alone.table, **options))
-        assert outcome_of(at, caplog, lambda how=how: scatter(at, **how, **options)) == wanted
+        found = outcome_of(at, caplog, lambda how=how: scatter(at, **how, **options))
+        for part, same in reversed(list(zip(found, wanted, strict=True))):
+            assert part == same
         for path in sorted(at.source.rglob("*.json"))[:3]:
             change = dice.choice(["grow", "rewrite", "rename"])
             if change == "rename":
@@ -158,6 +163,16 @@ def test_a_query_that_suits_only_the_whole_batch(at):
     at.put("3.json", '{"v": [1]}\n')
     scatter(at, selectList="*, v || '!' AS loud")
     assert at.column("loud") == ["7!", "[1]!", "true!"]
+
+
+def test_a_partition_column_that_one_task_takes_for_a_struct(at):
+    at.put("1.json", '{"n": 1, "p": {"a": 1}}\n')
+    with pytest.raises(freshet.Error, match="^cannot partition by p, which is STRUCT"):
+        scatter(at, partition_by="p")
+    assert not data_files(at)
+    at.put("2.json", '{"n": 2, "p": "x"}\n')
+    scatter(at, partition_by="p")
+    assert at.column("p", by="n") == ['{"a":1}', "x"] and not data_files(at)
 
 
 def test_repeated_and_lost_attempts_leave_only_orphans(at):
@@ -238,7 +253,7 @@ VIEWS = {
 @pytest.mark.parametrize(("place", "listing_files"), [("source", 1), ("source", 1000), ("table", 1000)])
 def test_a_worker_that_sees_another_place_is_an_error(at, place, listing_files, view):
     put_numbered(at, 6, "{2}/{0}.json")
-    time.sleep(0.03)
+    time.sleep(TICK_SECONDS)
 
     def run(*work):
         with replaced(getattr(at, place), VIEWS[view]):

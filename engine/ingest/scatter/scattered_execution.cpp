@@ -95,7 +95,6 @@ class ScatteredExecution {
       slice.host = std::move(reply.host);
       slice.built = std::get<BuildReply>(std::move(reply.result));
       note_failures(slice);
-      check_read_the_same(slice);
       evidence_.merge(unpack_message<Evidence>(slice.built->evidence));
     });
   }
@@ -104,6 +103,8 @@ class ScatteredExecution {
   void note_failures(Slice& slice) {
     std::span<const uint32_t> loaded = slice.built->loaded_indexes;
     std::span<Hold> holds = slice.built->holds;
+    if (!loaded.empty()) check_is_no_copy(slice, job_.files[loaded.front()].path, slice.built->loaded.front().version);
+    if (!holds.empty()) check_is_no_copy(slice, holds.front().path, holds.front().version);
     for (const uint32_t file : files_to_read(slice)) {
       if (!loaded.empty() && loaded.front() == file) {
         loaded = loaded.subspan(1);
@@ -114,21 +115,24 @@ class ScatteredExecution {
       if (!holds.empty() && holds.front().path == path) {
         holds_.emplace(file, std::move(holds.front()));
         holds = holds.subspan(1);
-      } else if (stat_source_file(job_.root, path).error == 0) {
+      } else if (steady_version(path)) {
         fail_unshared(slice.host, job_.root, "the worker does not see " + printable(path));
       }
     }
   }
 
-  /// Finds a worker that has a copy of the source, by one of its files that has not changed of late.
-  void check_read_the_same(const Slice& slice) const {
-    if (slice.built->loaded.empty() || is_remote(job_.root)) return;
-    const WorkFile& file = job_.files[slice.built->loaded_indexes.front()];
-    const FileVersion& theirs = slice.built->loaded.front().version;
-    const FileStat ours = stat_source_file(job_.root, file.path);
-    if (ours.error != 0 || ours.version.ctime_ns >= file.listed_ns - job_.read.settle.count()) return;
-    if (ours.version.size != theirs.size || ours.version.mtime_ns != theirs.mtime_ns)
-      fail_unshared(slice.host, job_.root, "the worker has another " + printable(file.path));
+  /// A file as the driver sees it, if it has been so since before any task ran.
+  std::optional<FileVersion> steady_version(std::string_view path) const {
+    const FileStat now = stat_source_file(job_.root, path);
+    return now.error == 0 && now.version.ctime_ns < start_ns_ ? std::optional(now.version) : std::nullopt;
+  }
+
+  /// Hosts may number one file differently, and one may not have seen a change yet; but not both.
+  void check_is_no_copy(const Slice& slice, std::string_view path, const FileVersion& theirs) const {
+    if (theirs.is_object() || theirs == FileVersion()) return;
+    const std::optional<FileVersion> ours = steady_version(path);
+    if (ours && ours->inode != theirs.inode && (ours->size != theirs.size || ours->mtime_ns != theirs.mtime_ns))
+      fail_unshared(slice.host, job_.root, "the worker has another " + printable(path));
   }
 
   /// Returns whether there were any.
@@ -165,8 +169,10 @@ class ScatteredExecution {
     for_each_in_flight(slices_.size(), is_remote(table.location()) ? kRequestsInFlight : 1, [&](size_t index) {
       const Slice& slice = slices_[index];
       const auto check = [&](const std::string& path, std::optional<uint64_t> bytes) {
-        if (const std::optional<FileVersion> found = table.stat(path); !found || found->size != bytes.value_or(found->size))
-          fail_unshared(slice.host, table.location(), "the driver does not see " + printable(path) + " as it was written");
+        if (const std::optional<FileVersion> found = table.stat(path);
+            !found || found->size != bytes.value_or(found->size))
+          fail_unshared(slice.host, table.location(),
+                        "the driver does not see " + printable(path) + " as it was written");
       };
       for (const NewFile& file : slice.built->files.data) check(file.path, file.summary.bytes);
       for (const std::string& path : slice.built->files.bad) check(path, std::nullopt);
@@ -199,6 +205,7 @@ class ScatteredExecution {
   const Flow& flow_;
   const Job& job_;
   TableDestination& destination_;
+  const int64_t start_ns_ = now_ns();
   std::vector<Slice> slices_;
   Evidence evidence_;
   std::vector<bool> has_failed_;
