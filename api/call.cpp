@@ -23,10 +23,9 @@ bool takes_options(const Command& command) {
   return parameter != nullptr && parameter->repeats;
 }
 
-/// A final `_` lets Python say `from`. Where `-o` names a file, it is `output`.
+/// Where `-o` names a file, it is `output`.
 std::string flag_for(const Command& command, std::string keyword) {
   if (keyword == "output" && !takes_options(command)) return "-o";
-  if (keyword.ends_with('_')) keyword.pop_back();
   std::ranges::replace(keyword, '_', '-');
   return "--" + keyword;
 }
@@ -76,9 +75,10 @@ void add_keyword(const Command& command, const Keyword& keyword, Arguments& argu
   if (name == kStorageOptions && parameter_named(command, "--endpoint") != nullptr) {
     return add_values(arguments, name, values);
   }
+  if (name.ends_with('_')) name.pop_back();  // So that Python can say `from`.
   const std::string flag = flag_for(command, name);
   const Parameter* parameter = parameter_named(command, flag);
-  const Option* option = option_of_any_flow(flag == "-o" ? name : flag);
+  const Option* option = option_of_any_flow(name);
   if (parameter == nullptr && (option == nullptr || !takes_options(command))) refuse_keyword(command, name);
   if (values.empty()) return;
 
@@ -89,7 +89,7 @@ void add_keyword(const Command& command, const Keyword& keyword, Arguments& argu
   }
   if (parameter != nullptr && !parameter->value.empty()) return add_values(arguments, flag, values);
   if (is_tabled && takes_options(command)) {
-    for (const std::string& value : values) add_values(arguments, "-o", {formatted("{}={}", flag.substr(2), value)});
+    for (const std::string& value : values) add_values(arguments, "-o", {formatted("{}={}", name, value)});
   } else if (is_switched_on(keyword)) {
     arguments.set(flag, {"true"});
   }

@@ -24,6 +24,8 @@ void without_gil(const std::function<void()>& work) {
 }
 
 void log_message(const std::string& line, const char* level) {
+  // Importing it takes longer than a small load, and until someone has, nobody listens below warnings.
+  if (level == std::string_view("info") && !nb::borrow<nb::dict>(PyImport_GetModuleDict()).contains("logging")) return;
   nb::module_::import_("logging").attr("getLogger")("freshet").attr(level)("%s", nb::str(line.data(), line.size()));
 }
 

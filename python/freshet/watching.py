@@ -1,6 +1,5 @@
 """A flow that keeps going in the background."""
 
-import logging
 import threading
 import time
 from collections import deque
@@ -98,6 +97,8 @@ class Watch:
         self._flow.check()
 
     def _listen(self) -> None:
+        import logging  # Not above, since it takes longer than a small load.
+
         has_ended = False
         failures = 0
         try:

@@ -188,6 +188,6 @@ def test_the_status_of_a_pipeline_leaves_the_working_folder_alone(at, monkeypatc
     monkeypatch.chdir(at.source)
     rows = freshet.gen("tiny-json", at.source, files=3).rows
     assert freshet.load(".", at.table).rows_written == rows
-    (at.root / "p.toml").write_text('[[flow]]\nname = "f"\nsource = "in"\ntable = "table"\n')
+    (at.root / "p.toml").write_text('[[flow]]\nname = "f"\nkind = "load"\nsource = "in"\ntable = "table"\n')
     assert freshet.status(at.root / "p.toml")
     assert at.source.cwd() == at.source

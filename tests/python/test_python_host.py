@@ -1,6 +1,7 @@
 """Freshet as a guest in someone's process: signals, threads, forks, memory and the exit."""
 
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -9,9 +10,6 @@ from concurrent.futures import ThreadPoolExecutor
 import freshet
 import pytest
 from readers import lines
-
-# Ctrl-C, from a thread that can run only if the call has released the GIL.
-INTERRUPT = "threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()"
 
 
 def run(at, script):
@@ -27,25 +25,43 @@ def put_large(at, megabytes):
     at.put("a.json", lines({"id": 1, "text": "x" * 978}) * (megabytes * 1000))
 
 
+def interrupt_reads(cloud):
+    """From the first read of an object, the store is busy until the reader has had its Ctrl-C."""
+    pid_file = cloud.root / "pid"
+
+    def fault(request):
+        if request.names("in/a.json") and pid_file.exists():
+            os.kill(int(pid_file.read_text()), signal.SIGINT)
+            pid_file.unlink()
+            cloud.proxy.fault = lambda later: "busy" if later.names("in/a.json") else None
+            return "busy"
+        return None
+
+    cloud.proxy.fault = fault
+    return f"open({str(pid_file)!r}, 'w').write(str(os.getpid()))"
+
+
 def test_ctrl_c_stops_a_load_and_nothing_is_lost(cloud):
-    """An object must settle first, which here would take an hour."""
     cloud.put("a.json", lines({"id": 1}))
     script = f"""
-        {INTERRUPT}
+        {interrupt_reads(cloud)}
         try:
-            freshet.load(source, table, settle="1h")
+            freshet.load(source, table, settle=0)
         except KeyboardInterrupt:
-            print(freshet.load(source, table, settle=0).rows_written)
+            print("interrupted")
     """
-    assert run(cloud, script) == ["1"]
+    assert run(cloud, script) == ["interrupted"]
+    assert len(cloud.proxy.injected) < 12, "it went on until the retries ran out"
+    cloud.proxy.fault = lambda request: None
+    assert freshet.load(cloud.source, cloud.table, settle=0).rows_written == 1
 
 
 def test_ctrl_c_stops_a_consumer_that_waits_for_a_batch(cloud):
     cloud.put("a.json", lines({"id": 1, "text": "x" * 1000}) * 5000)
     script = f"""
         import pyarrow, time
-        reader = freshet.read(source, settle="1h", memory="16MB", sample="1MB")
-        {INTERRUPT}
+        reader = freshet.read(source, settle=0, memory="16MB", sample="1MB")
+        {interrupt_reads(cloud)}
         try:
             try:
                 pyarrow.table(reader)
@@ -58,15 +74,22 @@ def test_ctrl_c_stops_a_consumer_that_waits_for_a_batch(cloud):
 
 
 def test_ctrl_c_ends_a_watch(at):
-    script = f"""
+    script = """
         try:
             with freshet.watch(source, table) as watch:
-                {INTERRUPT}
+                threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
                 list(watch)
         except KeyboardInterrupt:
             print(watch.running)
     """
     assert run(at, script) == ["False"]
+
+
+def test_other_threads_run_during_a_load(cloud):
+    """The proxy is a thread of this interpreter, so the load would wait for ever if it kept the GIL."""
+    cloud.put("a.json", lines({"id": 1}))
+    assert freshet.load(cloud.source, cloud.table, settle=0).rows_written == 1
+    assert cloud.reads()
 
 
 def test_signals_and_limits_are_left_as_they_were(at):

@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include <algorithm>
+#include <cstdint>
 #include <new>
 
 #include "engine/base/units.h"
@@ -12,8 +12,9 @@ namespace {
 
 /// What Arrow recommends.
 constexpr size_t kBufferAlignment = 64;
-constexpr size_t kHugePageBytes = 2 * kMiB;
-constexpr size_t kSlabBytes = 4 * kHugePageBytes;
+constexpr size_t kPageBytes = 4 * kKiB;
+constexpr size_t kSlabBytes = 4 * kMiB;
+constexpr size_t kSlabsKept = 8;
 
 constexpr size_t rounded_up(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * unit; }
 
@@ -41,41 +42,48 @@ PackedColumn pack_at(const Column& column, char*& room) {
 }
 
 std::shared_ptr<char> map_slab(size_t bytes) {
-  const size_t mapped = bytes + kHugePageBytes;
-  void* const start = ::mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void* const start = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED) throw std::bad_alloc();
-  const std::shared_ptr<void> mapping(start, [mapped](void* memory) { ::munmap(memory, mapped); });
-  void* aligned = start;
-  size_t space = mapped;
-  std::align(kHugePageBytes, bytes, aligned, space);
-  ::madvise(aligned, bytes, MADV_HUGEPAGE);
-  return {mapping, static_cast<char*>(aligned)};
+  return {static_cast<char*>(start), [bytes](char* memory) { ::munmap(memory, bytes); }};
+}
+
+/// One call in place of a fault for each page. Where it fails, as before Linux 5.14, the faults do the same.
+void fill_with_pages(char* room, size_t bytes) {
+  constexpr int kPopulateForWriting = 23;
+  const size_t before = reinterpret_cast<uintptr_t>(room) % kPageBytes;
+  ::madvise(room - before, before + bytes, kPopulateForWriting);
 }
 
 }  // namespace
 
-// The first rows get memory of their own size, so that a small result keeps no huge page.
-std::shared_ptr<char> RowPacker::room_for(size_t bytes) {
-  const std::scoped_lock lock(mutex_);
-  if (!slab_ && used_bytes_ + bytes < kHugePageBytes) {
-    used_bytes_ += bytes;
-    constexpr std::align_val_t kAlignment{kBufferAlignment};
-    return {static_cast<char*>(::operator new(bytes, kAlignment)), [](char* own) { ::operator delete(own, kAlignment); }};
+/// The oldest of the last few, if its rows have all been released.
+std::shared_ptr<char> RowPacker::next_slab() {
+  if (slabs_.empty() || slabs_.front().use_count() > 1) {
+    if (slabs_.size() == kSlabsKept) slabs_.pop_front();
+    return map_slab(kSlabBytes);
   }
-  if (used_bytes_ + bytes > slab_bytes_) {
-    const size_t size = rounded_up(std::max(bytes, kSlabBytes), kHugePageBytes);
-    slab_ = map_slab(size);
-    slab_bytes_ = size;
+  // A copy, since counting it orders our writes after the last holder's reads, which `use_count` does not.
+  std::shared_ptr<char> spare = slabs_.front();
+  slabs_.pop_front();
+  return spare;
+}
+
+std::shared_ptr<char> RowPacker::room_for(size_t bytes) {
+  if (bytes > kSlabBytes) return map_slab(bytes);
+  const std::scoped_lock lock(mutex_);
+  if (slabs_.empty() || used_bytes_ + bytes > kSlabBytes) {
+    slabs_.push_back(next_slab());
     used_bytes_ = 0;
   }
   used_bytes_ += bytes;
-  return {slab_, slab_.get() + used_bytes_ - bytes};
+  return {slabs_.back(), slabs_.back().get() + used_bytes_ - bytes};
 }
 
 PackedRows RowPacker::pack(const Column& chunk) {
   const size_t bytes = packed_bytes(chunk) + kBufferAlignment;  // So that a last empty buffer points inside.
   const std::shared_ptr<char> memory = room_for(bytes);
   char* room = memory.get();
+  fill_with_pages(room, bytes);
   return {pack_at(chunk, room), bytes, memory};
 }
 

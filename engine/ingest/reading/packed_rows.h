@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <deque>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -27,18 +28,21 @@ struct PackedRows {
   std::shared_ptr<const void> memory;
 };
 
-/// Moves chunks out of their builders, which keep buffers that are warm in the cache. The rows go into huge pages: a
-/// fault for every small one would take half as long as parsing did. Thread-safe.
+/// Moves chunks out of their builders, which keep buffers that are warm in the cache. Thread-safe.
+///
+/// New memory costs half as much as parsing does, so it is taken a chunk at a time and used again once it is released.
+/// It is not in huge pages: a virtual machine gives free ones back to its host, and then they cost five times as much.
 class RowPacker {
  public:
   PackedRows pack(const Column& chunk);
 
  private:
   std::shared_ptr<char> room_for(size_t bytes);
+  std::shared_ptr<char> next_slab();
 
   std::mutex mutex_;
-  std::shared_ptr<char> slab_;
-  size_t slab_bytes_ = 0;
+  /// The last is being filled.
+  std::deque<std::shared_ptr<char>> slabs_;
   size_t used_bytes_ = 0;
 };
 

@@ -39,8 +39,9 @@ class Taster final : public Destination {
     // A typed file's spans count rows, so its chunks are measured instead.
     void write(RowBuilder& rows, Column& chunk) override {
       if (!left) return;
-      *left -= std::min(*left, std::max<uint64_t>(text_bytes, chunk.used_bytes() / 2));
-      if (*left == 0) throw Enough{rows.evidence()};
+      const uint64_t bytes = std::max<uint64_t>(text_bytes, chunk.used_bytes() / 2);
+      *left -= std::min(*left, bytes);
+      if (*left <= bytes / 2) throw Enough{rows.evidence()};
     }
     void close() override {}
     void keep() override {}
