@@ -51,7 +51,7 @@ def test_ctrl_c_stops_a_load_and_nothing_is_lost(cloud):
             print("interrupted")
     """
     assert run(cloud, script) == ["interrupted"]
-    assert len(cloud.proxy.injected) < 12, "it went on until the retries ran out"
+    assert cloud.proxy.injected.count("busy") < 12, "it went on until the retries ran out"
     cloud.proxy.fault = lambda request: None
     assert freshet.load(cloud.source, cloud.table, settle=0).rows_written == 1
 

@@ -184,7 +184,7 @@ def test_sources_and_options_that_make_no_sense(at):
     assert table_of(freshet.read(at.source)).shape == (0, 2)
     with pytest.raises(freshet.Error, match="absent"):
         freshet.read(at.root / "absent")
-    with pytest.raises(freshet.UsageError, match="partition-by"):
+    with pytest.raises(freshet.UsageError, match="partition_by is about a table"):
         freshet.read(at.source, partition_by="day")
     with pytest.raises(freshet.UsageError, match="did you mean sample"):
         freshet.read(at.source, smaple="all")
