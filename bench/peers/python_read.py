@@ -17,6 +17,7 @@ from job import find_module, read_job, timed
 
 
 def prepare(system: str, dataset: Path, scratch: Path) -> Callable[[], object]:
+    pa.table({"n": [0]})  # The first table has pyarrow import pandas, whichever system asks for it.
     if system == "freshet":
         import freshet
 
