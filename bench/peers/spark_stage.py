@@ -4,6 +4,7 @@ docs/benchmarks.md has the method.
 """
 
 import shutil
+import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
@@ -23,7 +24,8 @@ SETTINGS = {
     # A task moves its files into place, and the driver does not move them again.
     "spark.hadoop.mapreduce.fileoutputcommitter.algorithm.version": "2",
 }
-WARM_UP_PART = 8
+WARM_UP_PART, WARM_UP_LOADS = 8, 2
+REST_SECONDS, MOST_RESTS, IDLE_SHARE = 0.2, 25, 0.15
 
 # Takes a source, and a new folder for the table.
 Load = Callable[[Path, Path], object]
@@ -62,6 +64,14 @@ class SparkCases:
         jvm = spark_peer.jvm_of(self.session)
         return spark_peer.cpu_seconds(jvm), sum(map(spark_peer.cpu_seconds, self.cluster.workers))
 
+    def await_rest(self) -> None:
+        """A JVM goes on compiling after a job, which the next run must not pay for."""
+        for _ in range(MOST_RESTS):
+            before = sum(self.cpu_seconds())
+            time.sleep(REST_SECONDS)
+            if sum(self.cpu_seconds()) - before < IDLE_SHARE * REST_SECONDS:
+                return
+
     def runner(self, load: Load, order: Order, job: Job) -> Callable[[], Sample]:
         is_warm = False
 
@@ -70,6 +80,7 @@ class SparkCases:
             if not is_warm:
                 warm_up(load, order, job)
                 is_warm = True
+            self.await_rest()
             with new_folder(order.output) as place:
                 before = self.cpu_seconds()
                 _, times = timed(lambda: load(order.dataset, place))
@@ -88,10 +99,12 @@ class SparkCases:
 
 
 def warm_up(load: Load, order: Order, job: Job) -> None:
-    with new_folder(order.scratch) as source, new_folder(order.output) as place:
+    with new_folder(order.scratch) as source:
         for path in sorted(order.dataset.glob(job.pattern))[::WARM_UP_PART]:
             shutil.copy(path, source)
-        load(source, place)
+        for _ in range(WARM_UP_LOADS):
+            with new_folder(order.output) as place:
+                load(source, place)
 
 
 if __name__ == "__main__":

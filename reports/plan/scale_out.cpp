@@ -35,10 +35,10 @@ class ScaleOutPlanner {
             .driver_seconds = driver,
             .workers_per_driver = driver.transform(
                 [&](Estimate seconds) { return (worker_seconds() / seconds).at_best(Basis::extrapolated); }),
-            .feed = demand(work_.busiest_rate(), Means::split_source,
+            .feed = demand(work_.busiest_rate(), 0, Means::split_source,
                            [&](const Site& site) { return work_.busiest_rate() <= most_rate(site).value; }),
-            .backfill = backlog(work_.existing_files, backfill),
-            .outage = backlog(rate * work_.outage_seconds, catch_up)};
+            .backfill = backlog(work_.existing_files, 0, backfill),
+            .outage = backlog(rate * work_.outage_seconds, work_.files_at_end(), catch_up)};
   }
 
  private:
@@ -68,12 +68,16 @@ class ScaleOutPlanner {
     return {fits, time_of(fits).value_or(Estimate(0, Basis::extrapolated)).basis};
   }
 
-  Demand demand(double rate, Means beyond_one, const std::function<bool(const Site&)>& is_enough) const {
+  /// Spark must also list `known_files` in the time. The driver is taken to spend as much on each as on a new one.
+  Demand demand(double rate, double known_files, Means beyond_one,
+                const std::function<bool(const Site&)>& is_enough) const {
+    const Estimate listing = known_files > 0 ? site_.with_cores(1).scan_seconds(known_files) / work_.within_seconds : 0;
+    const double listed_rate = rate + known_files / work_.within_seconds;
     Demand found = {.means = beyond_one,
                     .rate = rate,
-                    .spark_workers = count_for(rate * worker_seconds()),
+                    .spark_workers = count_for(rate * worker_seconds() + listing),
                     .spark_drivers = calibration_.spark_driver_seconds().transform(
-                        [&](Estimate seconds) { return count_for(rate * seconds); })};
+                        [&](Estimate seconds) { return count_for(listed_rate * seconds); })};
     // A machine that the user described is the one that there is.
     const unsigned most = work_.cores ? site_.cores() : std::max(site_.cores(), calibration_.most_useful_cores());
     for (unsigned cores = site_.cores(); cores <= most && !found.cores; ++cores) {
@@ -85,9 +89,10 @@ class ScaleOutPlanner {
     return found;
   }
 
-  Demand backlog(double files, const TimeOn& time_on) const {
+  Demand backlog(double files, double known_files, const TimeOn& time_on) const {
     const double rate = files > 0 ? files / work_.within_seconds + work_.average_rate() : 0;
-    Demand found = demand(rate, Means::spark, [&](const Site& site) { return files == 0 || is_in_time(time_on(site)); });
+    Demand found = demand(rate, known_files, Means::spark,
+                          [&](const Site& site) { return files == 0 || is_in_time(time_on(site)); });
     found.seconds = time_on(site_);
     return found;
   }

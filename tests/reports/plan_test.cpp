@@ -214,7 +214,9 @@ BenchResults results_with_spark() {
 }
 
 TEST(ScaleOut, OneMachineBackfillsAsManyFilesAsItSays) {
-  const auto backfill = [](double files) { return plan_of({.existing_files = files, .within_seconds = 10, .cores = 2}); };
+  const auto backfill = [](double files) {
+    return plan_of({.existing_files = files, .within_seconds = 10, .cores = 2});
+  };
   const double most = backfill(1).scale_out.most_backfill_files.value;
   EXPECT_NEAR(most, (10 - kStart) / (kPerFile + 4000 * kPerByte), 1);
   EXPECT_THAT(plan_text(backfill(most)), HasSubstr("One machine is enough."));
@@ -260,6 +262,13 @@ TEST(ScaleOut, AFeedIsSplitAndAnOutageGoesToSpark) {
   EXPECT_EQ(outage.feed.means, Means::one_machine);
   EXPECT_EQ(outage.outage.means, Means::spark);
   EXPECT_EQ(outage.outage.rate, 25 * 10'000);
+}
+
+TEST(ScaleOut, AnOutageThatIsMostlyAScanNeedsWorkersToList) {
+  const CapacityPlan plan =
+      plan_of({.files_per_day = 1, .existing_files = 1e9, .within_seconds = 600, .storage = SourceStorage::s3});
+  EXPECT_EQ(plan.scale_out.outage.means, Means::spark);
+  EXPECT_EQ(plan.scale_out.outage.spark_workers.value, std::ceil(plan.at_end.scan_seconds.value / 600 / kMostBusy));
 }
 
 TEST(Plan, AStoreChargesForEachPageOfEachListing) {
