@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <chrono>
 #include <cstdint>
 #include <new>
 
@@ -15,6 +16,10 @@ constexpr size_t kBufferAlignment = 64;
 constexpr size_t kPageBytes = 4 * kKiB;
 constexpr size_t kSlabBytes = 4 * kMiB;
 constexpr size_t kSlabsKept = 8;
+constexpr size_t kHugePageBytes = 2 * kMiB;
+/// What that much memory takes in small pages.
+constexpr auto kSmallPagesTime = std::chrono::milliseconds(1);
+constexpr int kSlabsBetweenTries = 32;
 
 constexpr size_t rounded_up(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * unit; }
 
@@ -60,7 +65,10 @@ void fill_with_pages(char* room, size_t bytes) {
 std::shared_ptr<char> RowPacker::next_slab() {
   if (slabs_.empty() || slabs_.front().use_count() > 1) {
     if (slabs_.size() == kSlabsKept) slabs_.pop_front();
-    return map_slab(kSlabBytes);
+    std::shared_ptr<char> slab = map_slab(kSlabBytes);
+    is_huge_ = --slabs_until_huge_ < 0;
+    if (is_huge_) ::madvise(slab.get(), kSlabBytes, MADV_HUGEPAGE);
+    return slab;
   }
   // A copy, since counting it orders our writes after the last holder's reads, which `use_count` does not.
   std::shared_ptr<char> spare = slabs_.front();
@@ -83,7 +91,11 @@ PackedRows RowPacker::pack(const Column& chunk) {
   const size_t bytes = packed_bytes(chunk) + kBufferAlignment;  // So that a last empty buffer points inside.
   const std::shared_ptr<char> memory = room_for(bytes);
   char* room = memory.get();
+  const auto start = std::chrono::steady_clock::now();
   fill_with_pages(room, bytes);
+  if (is_huge_ && std::chrono::steady_clock::now() - start > kSmallPagesTime * (1 + bytes / kHugePageBytes)) {
+    slabs_until_huge_ = kSlabsBetweenTries;
+  }
   return {pack_at(chunk, room), bytes, memory};
 }
 

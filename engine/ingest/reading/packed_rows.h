@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <deque>
 #include <memory>
@@ -31,7 +32,8 @@ struct PackedRows {
 /// Moves chunks out of their builders, which keep buffers that are warm in the cache. Thread-safe.
 ///
 /// New memory costs half as much as parsing does, so it is taken a chunk at a time and used again once it is released.
-/// It is not in huge pages: a virtual machine gives free ones back to its host, and then they cost five times as much.
+/// Huge pages cost a third of what small ones do, but five times as much where a virtual machine has given them back to
+/// its host. So they are used only while they come quickly.
 class RowPacker {
  public:
   PackedRows pack(const Column& chunk);
@@ -44,6 +46,9 @@ class RowPacker {
   /// The last is being filled.
   std::deque<std::shared_ptr<char>> slabs_;
   size_t used_bytes_ = 0;
+  /// A small result keeps no huge page.
+  std::atomic<int> slabs_until_huge_ = 1;
+  std::atomic<bool> is_huge_ = false;
 };
 
 }  // namespace freshet
