@@ -130,7 +130,7 @@ def test_lost_replies_do_no_harm(at, unity):
     assert_grown_and_adorned(at, unity)
 
 
-@pytest.mark.parametrize("obstacle", ["owner", "overlap", "mask", "grants", "delete", "taken"])
+@pytest.mark.parametrize("obstacle", ["owner", "overlap", "mask", "grants", "unread", "delete", "taken"])
 def test_an_entry_stays_if_anything_would_be_lost(at, unity, monkeypatch, obstacle):
     begin(at)
     adorn(unity)
@@ -143,10 +143,88 @@ def test_an_entry_stays_if_anything_would_be_lost(at, unity, monkeypatch, obstac
         unity.add(NAME + "__freshet", at.table.as_uri())
     refused = {"grants": ("PATCH", "freshet"), "delete": ("DELETE", "orders")}.get(obstacle, ("", ""))
     unity.before = lambda request: request.method == refused[0] and request.path.endswith(refused[1]) and FORBIDDEN
+    if obstacle == "unread":
+        unity.before = lambda request: "/permissions/" in request.path and (404, {"message": "User not found"})
     before = json.dumps(unity.tables)
     assert grow(at)["rows_written"] == 1
     assert "out of date" in at.stderr
     assert json.dumps(unity.tables) == before
+
+
+def test_only_the_owner_finishes_a_replacement(at, unity, monkeypatch):
+    begin(at)
+    adorn(unity)
+    unity.before = lambda request: request.method == "POST" and NAME not in unity.tables and FORBIDDEN
+    grow(at, status=1)
+    unity.before = lambda request: None
+    monkeypatch.setenv("UNITY_CATALOG_TOKEN", BOB)
+    load(at, status=1)
+    assert "its owner ann" in at.stderr
+    monkeypatch.setenv("UNITY_CATALOG_TOKEN", ANN)
+    load(at)
+    assert_grown_and_adorned(at, unity)
+
+
+def test_a_name_that_is_dropped_while_it_is_copied_stays_dropped(at, unity):
+    begin(at)
+    adorn(unity)
+    unity.after = lambda request: request.method == "PATCH" and unity.tables.pop(NAME, None) and None
+    grow(at)
+    assert not unity.tables
+
+
+def test_a_name_that_is_missed_twice_is_not_new(at, unity):
+    begin(at)
+    give_root(at, unity)
+    unity.before = lambda request: request.path.endswith(NAME) and (404, {"message": "Table not found"})
+    grow(at, status=1)
+    assert not (at.root / "lake").exists()
+
+
+def test_no_second_table_is_begun_where_an_entry_misleads(at, unity):
+    begin(at)
+    entry = unity.tables[NAME]
+    before = sorted(at.root.iterdir())
+    for location in ("file://host/t", "s3:/bucket/t", "t:/u"):
+        entry["storage_location"] = location
+        load(at, status=1)
+        assert "neither an absolute path" in at.stderr
+    entry["storage_location"] = (at.root / "unmounted").as_uri()
+    load(at, status=1)
+    assert "no table can be read from here" in at.stderr
+    assert sorted(at.root.iterdir()) == before
+    assert load(at, "--location", at.root / "unmounted")["files_loaded"] == 1
+    entry["storage_location"] = f"file://{at.table.rename(at.root / 'a%20b')}"
+    assert shown(at, NAME, "id") == [1]
+
+
+def test_a_new_table_keeps_clear_of_others(at, unity):
+    begin(at)
+    unity.tables[NAME]["storage_location"] = f"file:{at.table}/"
+    unity.add("main.sales.view", None, table_type="VIEW")
+    for location in (at.table, at.table / "inner", at.root):
+        load(at, "--location", location, name="main.sales.other", status=1)
+        assert "the table orders lies in" in at.stderr
+    flows = [f'[[flow]]\nname = "{n}"\nkind = "load"\nsource = "in"\ntable = "main.sales.{n}"\n' for n in "ab"]
+    (at.root / "p.toml").write_text('defaults.location = "lake"\n' + "".join(flows))
+    at.run("run", "p.toml", "--check", status=2)
+    assert "two tables one `location`" in at.stderr
+
+
+def test_a_scheduled_flow_outlasts_an_outage(at, unity):
+    give_root(at, unity)
+    at.put("a.json", '{"id":1}\n')
+    flow = f'[[flow]]\nname = "a"\nkind = "load"\nsource = "in"\ntable = "{NAME}"\nschedule = "1s"\n'
+    (at.root / "p.toml").write_text(flow)
+    with following(at, "run", "p.toml") as run:
+        run.hear("registered")
+        unity.before = lambda request: UNAVAILABLE
+        run.hear("going on with")
+        land(at, "b.json", '{"id":2,"b":1}\n')
+        run.wait_for(2)
+        unity.before = lambda request: None
+        eventually(lambda: list(unity.columns(NAME)) == ["id", "b"])
+    assert "failed:" not in run.said()
 
 
 def test_runs_that_race_end_with_one_entry_and_all_columns(at, unity):
@@ -204,7 +282,7 @@ def test_rows_of_a_name_that_was_left_unregistered_are_found_again(at, unity):
     assert "is not registered" in at.stderr
     assert "not yours" in at.stderr
     unity.before = lambda request: None
-    assert load(at)["files_loaded"] == 0
+    assert load(at, "--catalog", unity.url + "/api/2.1/unity-catalog/")["files_loaded"] == 0
     assert unity.tables[NAME]["storage_location"] == at.table.as_uri()
 
 

@@ -128,6 +128,10 @@ class UnityServer(ApiServer):
             require(name in items, f"Not found: {name}", 404, "NOT_FOUND")
             return items[name]
 
+        def owned(name):
+            require(found(self.tables, name)["owner"] == user, "Access denied.", 403, "PERMISSION_DENIED")
+            return self.tables[name]
+
         match request.method, *map(unquote, request.path.removeprefix(ROOT).split("/")):
             case "GET", "catalogs" | "schemas" | "tables" as kind:
                 return self.page(kind, request.query)
@@ -137,15 +141,17 @@ class UnityServer(ApiServer):
                 found(self.schemas, f"{body['catalog_name']}.{body['schema_name']}")
                 return self.create(body, user)
             case "DELETE", "tables", name:
-                self.grants.pop(found(self.tables, name)["table_id"], None)
+                self.grants.pop(owned(name)["table_id"], None)
                 del self.tables[name]
                 return 200, b"200 OK"
             case "GET" | "PATCH", "permissions", "table", name:
-                grants = self.grants.setdefault(found(self.tables, name)["table_id"], {})
+                table = owned(name) if body else found(self.tables, name)
+                grants = self.grants.setdefault(table["table_id"], {})
                 for change in body.get("changes", []):
                     held = {*grants.get(change["principal"], []), *change["add"]} - set(change["remove"])
                     grants[change["principal"]] = sorted(held)
-                return {"privilege_assignments": [{"principal": who, "privileges": grants[who]} for who in grants]}
+                seen = [who for who in grants if user in (who, table["owner"])]
+                return {"privilege_assignments": [{"principal": who, "privileges": grants[who]} for who in seen]}
             case "POST", "delta", "v1", "catalogs", catalog, "schemas", schema, "tables", table if self.sets_columns:
                 return self.update(found(self.tables, f"{catalog}.{schema}.{table}"), body)
         return 404, b"Status: 404"

@@ -16,7 +16,6 @@
 namespace freshet::unity {
 namespace {
 
-constexpr std::string_view kApiPath = "/api/2.1/unity-catalog";
 constexpr size_t kShownMessageBytes = 400;
 /// Of a reply, whose copies are made by recursion.
 constexpr int kDeepestReply = 1000;
@@ -56,9 +55,7 @@ const Json& Answer::checked() const {
 }
 
 Client::Client(const CatalogSettings& settings, Progress& progress)
-    : settings_(settings), progress_(progress), root_(checked_url(catalog_url(settings), "the catalog's address")) {
-  if (!root_.ends_with(kApiPath)) root_ += kApiPath;
-}
+    : settings_(settings), progress_(progress), root_(checked_url(catalog_url(settings), "the catalog's address")) {}
 
 /// Read for each request, so that a file may be renewed while a flow follows.
 std::string Client::token() const {
@@ -116,7 +113,8 @@ Json Client::list(const std::string& path, const char* key) const {
     const std::string more =
         page.empty() ? "" : formatted("{}page_token={}", path.contains('?') ? '&' : '?', in_url(page));
     const Answer answer = ask("GET", path + more);
-    if (answer.status == 404 && page.empty()) break;
+    // A server that lacks the call answers without JSON. Any other 404 does not say that the list is empty.
+    if (answer.status == 404 && answer.body.is_null() && page.empty()) break;
     for (Json& item : array_at(answer.checked(), key)) all.push_back(std::move(item));
     page = text_at(answer.body, "next_page_token");
   }

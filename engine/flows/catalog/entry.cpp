@@ -3,6 +3,7 @@
 #include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "engine/base/url_text.h"
+#include "engine/ingest/table_source.h"
 #include "engine/io/cloud/location.h"
 #include "engine/io/paths.h"
 
@@ -21,7 +22,12 @@ std::string delta_location(const Json& entry, const FullName& name, bool writes)
          printable(name.text()), excerpt(format));
   }
   if (uri.empty()) fail("the catalog does not tell where {} lies", printable(name.text()));
-  return uri_location(uri);
+  std::string location = uri_location(uri);
+  if (!uri.contains('%') || is_delta_table(location)) return location;
+  // Clients disagree on whether a location is escaped, so the table itself tells.
+  std::string other = canonical_location(uri.starts_with("file:") ? uri : percent_decode(uri));
+  if (is_delta_table(other)) return other;
+  return location;
 }
 
 std::string location_uri(const std::string& location) {
@@ -29,7 +35,9 @@ std::string location_uri(const std::string& location) {
 }
 
 std::string uri_location(const std::string& uri) {
-  if (!uri.starts_with('/') && !uri.contains(":/")) fail("the catalog's location {} is not absolute", excerpt(uri));
+  if (!is_remote(uri) && !local_path(uri).starts_with('/')) {
+    fail("the catalog's location {} is neither an absolute path nor a bucket's URL: correct it there", excerpt(uri));
+  }
   return canonical_location(uri.starts_with("file:") ? percent_decode(uri) : uri);
 }
 

@@ -6,14 +6,15 @@
 #include <vector>
 
 #include "engine/base/ascii.h"
+#include "engine/base/environment.h"
 #include "engine/base/error.h"
 #include "engine/base/text.h"
-#include "engine/base/environment.h"
 #include "engine/io/paths.h"
 
 namespace freshet {
 namespace {
 
+constexpr std::string_view kApiPath = "/api/2.1/unity-catalog";
 constexpr size_t kLongestNamePart = 255;
 
 /// No part holds a period, a space, a slash or a control character, even in backticks.
@@ -31,7 +32,11 @@ std::optional<std::string> name_part_of(std::string_view text) {
 }  // namespace
 
 std::string catalog_url(const CatalogSettings& settings) {
-  return settings.url.empty() ? environment_value({"UNITY_CATALOG_URL"}) : settings.url;
+  // What is kept by the server's address must be found under each of its spellings.
+  std::string url = settings.url.empty() ? environment_value({"UNITY_CATALOG_URL"}) : settings.url;
+  while (url.ends_with('/')) url.pop_back();
+  if (!url.empty() && !url.ends_with(kApiPath)) url += kApiPath;
+  return url;
 }
 
 std::optional<FullName> parse_full_name(std::string_view text) {

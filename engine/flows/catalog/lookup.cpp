@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "engine/base/retry.h"
 #include "engine/base/text.h"
 #include "engine/flows/catalog/entry.h"
+#include "engine/flows/catalog/known_places.h"
 #include "engine/ingest/table_source.h"
 #include "engine/io/paths.h"
 #include "engine/ledger/ledger.h"
@@ -39,6 +41,16 @@ bool respell(std::string& name, const Json& items) {
   return found != items.end();
 }
 
+/// Whether one location holds the other, so that a vacuum of that one would remove the other's files.
+bool overlaps(const std::string& location, const Json& entry) {
+  try {
+    const std::string other = uri_location(text_at(entry, "storage_location"));
+    return is_within(location, other) || is_within(other, location);
+  } catch (const Error&) {
+    return false;  // A view, or a table in a kind of storage that Freshet does not write to.
+  }
+}
+
 class Lookup {
  public:
   Lookup(FullName name, const CatalogSettings& settings, Progress& progress)
@@ -48,14 +60,13 @@ class Lookup {
     const bool writes = use != TableUse::read;
     std::optional<Json> entry = client_.find_table(name_);
     if (!entry) {
-      find_spelling();
-      if (const std::optional<Json> spare = find_spare(client_, name_)) {
-        return CatalogPlace{name_, delta_location(*spare, name_, writes), false};
-      }
-      // Another run may have replaced the entry meanwhile.
+      const bool is_listed = find_spelling();
+      if (const std::optional<Json> spare = find_spare(client_, name_)) return place_of(*spare, use, false);
+      // Another run may have replaced the entry meanwhile, and may be doing so again.
       entry = client_.find_table(name_);
+      if (!entry && is_listed) fail_busy("{} is being changed in the catalog: try again", name_.text());
     }
-    if (entry) return CatalogPlace{name_, delta_location(*entry, name_, writes), true};
+    if (entry) return place_of(*entry, use, true);
 
     const bool is_told = use == TableUse::make && !settings_.location.empty();
     const std::string begun = is_told ? "" : recalled_location(name_, settings_);
@@ -63,15 +74,31 @@ class Lookup {
       return CatalogPlace{name_, begun, false};
     }
     if (use != TableUse::make) return std::nullopt;
-    return CatalogPlace{name_, is_told ? canonical_location(settings_.location) : location_below_root(), false};
+    const std::string location = is_told ? canonical_location(settings_.location) : location_below_root();
+    check_is_free(location);
+    return CatalogPlace{name_, location, false};
   }
 
  private:
+  CatalogPlace place_of(const Json& entry, TableUse use, bool is_registered) const {
+    const std::string location = delta_location(entry, name_, use != TableUse::read);
+    // It may be on another machine's disk, or behind another endpoint.
+    if (use == TableUse::make && settings_.location.empty() && !value_at(entry, "columns").empty() &&
+        !is_delta_table(location)) {
+      fail(
+          "the catalog has {} in {}, where no table can be read from here: make that place reachable, or give it as "
+          "--location, or LOCATION in SQL, to begin an empty table there",
+          name_.text(), printable(location));
+    }
+    return {name_, location, is_registered};
+  }
+
   std::optional<Json> find_schema() const {
     return client_.find("schemas/" + in_url(name_.catalog + '.' + name_.schema));
   }
 
-  void find_spelling() {
+  /// Returns whether the schema lists the name.
+  bool find_spelling() {
     schema_ = find_schema();
     if (!schema_ && respell(name_.catalog, client_.list("catalogs", "catalogs")) &&
         respell(name_.schema, client_.list("schemas?catalog_name=" + in_url(name_.catalog), "schemas"))) {
@@ -83,10 +110,11 @@ class Lookup {
     siblings_ = client_.list(formatted("tables?catalog_name={}&schema_name={}&omit_columns=true&omit_properties=true",
                                        in_url(name_.catalog), in_url(name_.schema)),
                              "tables");
-    if (respell(name_.table, siblings_)) return;
+    if (respell(name_.table, siblings_)) return true;
     if (std::string spare = spare_name(name_).table; respell(spare, siblings_)) {
       name_.table = spare.substr(0, spare.size() - spare_name({}).table.size());
     }
+    return false;
   }
 
   /// Beside `__unitystorage`, in which the catalog keeps its managed tables, and no other table may lie.
@@ -100,18 +128,16 @@ class Lookup {
            "LOCATION in SQL",
            name_.text());
     }
-    const std::string location =
-        join_path(uri_location(root), fold_case(formatted("{}/{}/{}", name_.catalog, name_.schema, name_.table)));
+    return join_path(uri_location(root), fold_case(formatted("{}/{}/{}", name_.catalog, name_.schema, name_.table)));
+  }
+
+  void check_is_free(const std::string& location) const {
     for (const Json& sibling : siblings_) {
-      const std::string other = text_at(sibling, "name");
-      if (other == name_.table || other == spare_name(name_).table) continue;
-      std::string uri = text_at(sibling, "storage_location");
-      if (uri.ends_with('/')) uri.pop_back();
-      if (uri != location && uri != location_uri(location)) continue;
-      fail("{} is new, but the table {} lies in {}, where it would go: give --location DIR", name_.text(),
-           printable(other), printable(location));
+      if (!overlaps(location, sibling)) continue;
+      fail("{} is new and would go to {}, but the table {} lies in {}: give another place with --location DIR",
+           name_.text(), printable(location), printable(text_at(sibling, "name")),
+           printable(text_at(sibling, "storage_location")));
     }
-    return location;
   }
 
   FullName name_;
@@ -121,16 +147,36 @@ class Lookup {
   Json siblings_;
 };
 
+std::optional<CatalogPlace> current_or_known_place(const FullName& name, const CatalogSettings& settings, TableUse use,
+                                                   Progress& progress) {
+  KnownPlaces::Answers none;
+  KnownPlaces::Answers& known = KnownPlaces::current() == nullptr ? none : *KnownPlaces::current();
+  const std::pair key(catalog_url(settings) + ' ' + name.text(), use);
+  auto last = known.extract(key);
+  try {
+    std::optional<CatalogPlace> place = Lookup(name, settings, progress).place(use);
+    if (place) known.emplace(key, *place);
+    return place;
+  } catch (const Error& error) {
+    if (last.empty() || !is_passing(error.system_code())) throw;
+    CatalogPlace& place = known.insert(std::move(last)).position->second;
+    // The run that found it new may have registered it.
+    if (!place.is_registered) place.is_registered = recalled_location(name, settings).empty();
+    progress.say(formatted("{}; going on with {} in {}", error.what(), name.text(), printable(place.location)));
+    return place;
+  }
+}
+
 }  // namespace
 }  // namespace unity
 
 std::optional<CatalogPlace> look_up(const FullName& name, const CatalogSettings& settings, TableUse use,
                                     Progress& progress) {
-  if (settings.location.contains("/__unitystorage")) {
+  if (!settings.location.empty() && canonical_location(settings.location).contains("/__unitystorage")) {
     fail(Exit::usage, "{} is where the catalog keeps its managed tables: give another location",
          printable(canonical_location(settings.location)));
   }
-  std::optional<CatalogPlace> place = unity::Lookup(name, settings, progress).place(use);
+  std::optional<CatalogPlace> place = unity::current_or_known_place(name, settings, use, progress);
   if (use == TableUse::make && !settings.location.empty() && canonical_location(settings.location) != place->location) {
     fail(Exit::usage, "the catalog has {} in {}, and not in {}: leave the location out, or name another table",
          name.text(), printable(place->location), printable(canonical_location(settings.location)));

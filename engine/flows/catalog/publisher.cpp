@@ -76,6 +76,12 @@ class Update {
       Json model = *spare;
       model.at("properties").erase(kReplacesProperty);
       entry = create(name_, model);
+      // Only its owner sees all of the spare's grants, and no call gives a table back.
+      if (const std::string owner = text_at(*spare, "owner"); !owner.empty() && owner != text_at(*entry, "owner")) {
+        drop(name_);
+        fail("{} was being registered anew, which takes a run with the token of its owner {}", name_.text(),
+             printable(owner));
+      }
     }
     place_.is_registered = true;
     if (text_at(*entry, "table_id") != text_at(spare->at("properties"), kReplacesProperty)) {
@@ -119,18 +125,20 @@ class Update {
     Json changes = Json::array();
     for (const Json& grant : client_.list(path(from), "privilege_assignments")) {
       if (array_at(grant, "privileges").empty()) continue;
-      changes.push_back(
-          {{"principal", text_at(grant, "principal")}, {"add", array_at(grant, "privileges")}, {"remove", Json::array()}});
+      changes.push_back({{"principal", text_at(grant, "principal")},
+                         {"add", array_at(grant, "privileges")},
+                         {"remove", Json::array()}});
     }
     if (!changes.empty()) client_.ask("PATCH", path(to), {{"changes", changes}}).checked();
   }
 
   std::string set_columns(const Json& entry) {
     const Json is_the_same = {{"type", "assert-table-uuid"}, {"uuid", text_at(entry, "table_id")}};
-    const Answer answer = client_.ask("POST",
-                                      formatted("delta/v1/catalogs/{}/schemas/{}/tables/{}", in_url(name_.catalog),
-                                                in_url(name_.schema), in_url(name_.table)),
-                                      {{"requirements", Json::array({is_the_same})}, {"updates", columns(entry).updates()}});
+    const Answer answer =
+        client_.ask("POST",
+                    formatted("delta/v1/catalogs/{}/schemas/{}/tables/{}", in_url(name_.catalog), in_url(name_.schema),
+                              in_url(name_.table)),
+                    {{"requirements", Json::array({is_the_same})}, {"updates", columns(entry).updates()}});
     if (answer.is_good()) return "";
     if (answer.status == 409) fail_busy("{}", answer.account);
     const bool has_no_such_call = answer.status == 404 || answer.status == 405 || answer.status == 501 ||
@@ -165,7 +173,10 @@ class Update {
     // A deletion takes no condition, so this is the last moment to see that the entry is still the one that was copied.
     const Json now = our_entry().value_or(Json());
     for (const char* key : {"table_id", "updated_at"}) {
-      if (value_at(now, key) != value_at(entry, key)) fail_busy("{} is being changed in the catalog", name_.text());
+      if (value_at(now, key) == value_at(entry, key)) continue;
+      // It would bring back an entry that somebody has dropped, or grants that are gone.
+      drop(spare_name(name_));
+      fail_busy("{} is being changed in the catalog", name_.text());
     }
     place_.is_registered = false;
     drop(name_);

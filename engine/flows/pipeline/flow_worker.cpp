@@ -4,6 +4,7 @@
 
 #include "engine/base/retry.h"
 #include "engine/base/text.h"
+#include "engine/flows/catalog/known_places.h"
 #include "engine/flows/sql/script.h"
 #include "engine/flows/summary.h"
 #include "engine/ingest/execute.h"
@@ -33,6 +34,7 @@ FlowWorker::FlowWorker(const Pipeline& pipeline, const PipelineFlow& flow, const
 
 void FlowWorker::keep_going(std::counting_semaphore<>& turns) {
   const bool is_scheduled = !flow_.schedule.is_continuous();
+  const KnownPlaces known_places;
   Backoff backoff(pipeline_.first_retry, pipeline_.longest_retry);
   for (bool is_due = await_schedule(Duration::max());
        is_due && await_supplies() && (!is_scheduled || await_turn(turns));) {

@@ -8,17 +8,17 @@
 #include <ranges>
 #include <set>
 
+#include "engine/base/environment.h"
 #include "engine/base/parallel.h"
 #include "engine/base/text.h"
 #include "engine/base/toml_table.h"
+#include "engine/flows/catalog/kept_table.h"
 #include "engine/flows/metrics.h"
 #include "engine/flows/open_run.h"
 #include "engine/flows/sql/script.h"
-#include "engine/io/file_input.h"
-#include "engine/flows/catalog/kept_table.h"
-#include "engine/base/environment.h"
-#include "engine/io/paths.h"
 #include "engine/ingest/table_source.h"
+#include "engine/io/file_input.h"
+#include "engine/io/paths.h"
 
 namespace freshet {
 namespace {
@@ -102,7 +102,8 @@ uint64_t least_memory(const FlowSettings& settings) {
 std::vector<std::pair<std::string, std::string>> keys_read(const FlowSettings& settings) {
   std::vector<std::pair<std::string, std::string>> keys;
   for (const std::string& read : places_read(settings)) {
-    keys.emplace_back(read, is_files_source(settings, read) ? canonical_location(read) : table_key(read, settings.catalog));
+    keys.emplace_back(read,
+                      is_files_source(settings, read) ? canonical_location(read) : table_key(read, settings.catalog));
   }
   return keys;
 }
@@ -130,7 +131,10 @@ class PipelineReader {
       if (taken_defaults_.contains(entry.name)) continue;
       entry.table.blaming(entry.key, [&] { option_named(entry.name, pipeline_.flows.front().settings.kind); });
     }
-    if (use_ != PipelineUse::inspect) find_supplies();
+    if (use_ != PipelineUse::inspect) {
+      check_locations();
+      find_supplies();
+    }
     divide_memory();
     return std::move(pipeline_);
   }
@@ -271,10 +275,24 @@ class PipelineReader {
     table.blaming("sql", [&] { sql::check_script(flow.sql, {.options = flow.sql_options, .progress = unused}); });
   }
 
+  /// Flows that start together would all find the place free.
+  void check_locations() const {
+    std::map<std::string, const PipelineFlow*> placed;
+    const auto key = [](const PipelineFlow& flow) { return table_key(flow.settings.table, flow.settings.catalog); };
+    for (const PipelineFlow& flow : pipeline_.flows) {
+      if (flow.settings.catalog.location.empty() || flow.settings.table.empty()) continue;
+      const PipelineFlow& first =
+          *placed.emplace(canonical_location(flow.settings.catalog.location), &flow).first->second;
+      if (key(first) == key(flow)) continue;
+      fail(Exit::usage, "the flows {} and {} give two tables one `location`: give each its own", first.name, flow.name);
+    }
+  }
+
   void find_supplies() {
     std::map<std::string, std::string> writers;
     for (const PipelineFlow& flow : pipeline_.flows) {
-      if (!flow.settings.table.empty()) writers.emplace(table_key(flow.settings.table, flow.settings.catalog), flow.name);
+      if (!flow.settings.table.empty())
+        writers.emplace(table_key(flow.settings.table, flow.settings.catalog), flow.name);
     }
     for (PipelineFlow& flow : pipeline_.flows) {
       if (flow.settings.kind == FlowKind::sync || !flow.sql.empty()) continue;
@@ -334,8 +352,9 @@ class PipelineReader {
 }  // namespace
 
 const Supply* PipelineFlow::missing_supply(Progress& progress) const {
-  const auto found = std::ranges::find_if_not(supplies, [&](const Supply& supply) { 
-return find_table(supply.table, settings.catalog, progress).transform(is_delta_table).value_or(false); });
+  const auto found = std::ranges::find_if_not(supplies, [&](const Supply& supply) {
+    return find_table(supply.table, settings.catalog, progress).transform(is_delta_table).value_or(false);
+  });
   return found == supplies.end() ? nullptr : &*found;
 }
 
