@@ -62,7 +62,9 @@ class Page:
         return self.name
 
     def code_spans(self):
-        return [" ".join(span.split()) for _, span in re.findall(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)", self.prose, re.S)]
+        return [
+            " ".join(span.split()) for _, span in re.findall(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)", self.prose, re.S)
+        ]
 
     def links(self):
         return re.findall(r"\]\(([^)\s]+)\)", self.prose)

@@ -11,7 +11,9 @@ from landing import FRESHET, REPOSITORY
 from watcher import eventually
 
 KEEPS_GOING = re.compile(r"freshet watch |--follow(?!-)|freshet run (?!.*--(once|check))")
-OUTSIDE = re.compile(r"\w+://(?!127\.0\.0\.1[:/]|\w+@127\.0\.0\.1:)[^\s'\"]+|odbc:|(?<![^\s'\"=])[/~](?!dev/null)[\w/]\S*")
+OUTSIDE = re.compile(
+    r"\w+://(?!127\.0\.0\.1[:/]|\w+@127\.0\.0\.1:)[^\s'\"]+|odbc:|(?<![^\s'\"=])[/~](?!dev/null)[\w/]\S*"
+)
 TIMING = re.compile(r"in [\d.]+ (ms|s)( \([\d.]+ \w+/s\))?")
 
 
@@ -53,7 +55,7 @@ class Session:
         elif block.language == "cpp":
             self.put("example.cpp", self.localized(block.text))
             library = Path(FRESHET).parent
-            linking = [f"-L{library}", f"-Wl,-rpath,{library}", "-lfreshet"]
+            linking = [f"-L{library}", f"-Wl,-rpath,{library}", "-lfreshet", "-Wl,--allow-shlib-undefined"]
             compiler = ["x86_64-conda-linux-gnu-g++", "-std=c++17", f"-I{REPOSITORY}/include"]
             self.execute([*compiler, "example.cpp", "-o", "example", *linking])
             self.execute(["./example"])

@@ -65,7 +65,7 @@ def files_of_each_format(session, request):
     session.put("logs/app.log", "started\nstopped\n")
     session.put("scans/page.png", "pixels")
     session.put("plain/people.csv", "1 Ann\n2 Bob\n")
-    session.put("exports/names.csv", "")
+    (session.folder / "exports").mkdir()
     (session.folder / "exports/names.csv").write_text("id,name\n1,Zoë\n", encoding="windows-1252")
 
 
@@ -102,6 +102,11 @@ def machine(session, request):
     }
 
 
+@sample("benchmarks")
+def dataset_spec(session, request):
+    session.put("orders.toml", 'extends = "tiny-json"\n')
+
+
 @sample("reports")
 def results(session, request):
     shutil.copytree(REPOSITORY / "reports/results", session.folder / "reports/results")
@@ -135,13 +140,18 @@ def applications(session, request):
     def orders(asked):
         assert (asked.path, asked.headers["Authorization"]) == ("/v2/eu/orders", "Bearer token-of-the-shop")
         page = int(asked.query.get("cursor", 1))
-        return {"data": [{"id": page, "updated_at": "2024-01-01T00:00:00Z"}], "meta": {"next": 2 if page == 1 else None}}
+        return {
+            "data": [{"id": page, "updated_at": "2024-01-01T00:00:00Z"}],
+            "meta": {"next": 2 if page == 1 else None},
+        }
 
     salesforce = serve(request, Salesforce())
     salesforce.put(1, 1, Name="Acme")
     session.stand_ins |= {
         "https://acme.my.salesforce.com": salesforce.url,
-        "SALESFORCE_TOKEN=…": " ".join(f"{name}='{value}'" for name, value in Grants().environment("SALESFORCE").items()),
+        "SALESFORCE_TOKEN=…": " ".join(
+            f"{name}='{value}'" for name, value in Grants().environment("SALESFORCE").items()
+        ),
         "https://api.example.com": serve(request, ApiServer(orders)).url,
         "SHOP_TOKEN=…": "SHOP_TOKEN=token-of-the-shop",
         'path = "/': 'path = "/',
@@ -173,6 +183,9 @@ def three_stores(session, request):
 @sample("watching")
 def bucket_with_queues(session, request):
     bucket = bucket_on("moto", session, request)
+    # For a bucket with no rules, moto answers with no document, where S3 gives an empty one.
+    rules = {"EventBridgeConfiguration": {}}
+    bucket.client.put_bucket_notification_configuration(Bucket=bucket.name, NotificationConfiguration=rules)
     bucket.put("landing/orders.csv", ORDERS.encode())
     session.stand_ins["s3://lake"] = bucket.url
 

@@ -16,6 +16,7 @@ FLAG = r"(?<![\w-])--?[a-z0][a-z-]*"
 OTHER_PROGRAMS = {"az", "cmake", "docker", "gcloud", "micromamba", "pip"}
 # Of fd, as the benchmarks run it.
 OTHER_FLAGS = {"--unrestricted", "--type", "--print0", "--size"}
+NO_COMMANDS = {"freshet refresh token 1", "freshet one new file"}
 
 
 @cache
@@ -75,9 +76,7 @@ def check_freshet(words):
 
 def check_command(words):
     program, *rest = words
-    if program.split("/")[-1] == "freshet":
-        check_freshet(rest)
-    elif words[:2] == ["./dev", "bench"]:
+    if program.split("/")[-1] == "freshet" or words[:2] == ["./dev", "bench"]:
         check_freshet(rest)
     elif words[:2] == ["./dev", "run"]:
         if rest[1:] and rest[1] not in ("python", "COMMAND…"):
@@ -120,7 +119,7 @@ def test_examples_that_are_not_run_name_what_exists(page):
 def test_running_text_names_what_exists(page):
     for span in page.code_spans():
         words = span.split()
-        if words[0] in ("freshet", "./dev") and span != "freshet refresh token 1":
+        if words[0] in ("freshet", "./dev") and span not in NO_COMMANDS:
             check_command(words)
         elif words[0] in subcommands() and flags_among(words):
             check_freshet(words)
