@@ -21,6 +21,8 @@ requirements:
     - sysroot_linux-64=2.34
   host:
     # @host@
+  run:
+    - python
   ignore_run_exports:
     from_package: [rocksdb]  # It is linked statically.
 
