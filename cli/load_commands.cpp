@@ -60,6 +60,10 @@ Exit run_adopt(const Arguments& arguments, Front& front) {
   }
   front.say(formatted("Adopted {}; the next load will read {}", counted(summary.files_adopted, "file"),
                       counted(summary.files_left, "file")));
+  if (summary.files_missing > 0) {
+    front.say(formatted("{} of the list named no file of the source; if one is only spelled otherwise, adopt it too",
+                        counted(summary.files_missing, "line")));
+  }
   return Exit::done;
 }
 

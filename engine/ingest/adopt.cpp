@@ -1,6 +1,7 @@
 #include "engine/ingest/adopt.h"
 
 #include <algorithm>
+#include <map>
 #include <mutex>
 #include <ranges>
 #include <set>
@@ -39,6 +40,9 @@ Paths read_list(const std::string& list_file, const std::string& root) {
   for (const auto part : std::views::split(text, '\n')) {
     std::string_view line(part);
     if (line.ends_with('\r')) line.remove_suffix(1);
+    // As a spreadsheet or an export to CSV saves it.
+    if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
+    if (line.size() > 1 && line.starts_with('"') && line.ends_with('"')) line = line.substr(1, line.size() - 2);
     if (!line.empty()) paths.insert(path_in_source(line, root));
   }
   return paths;
@@ -48,9 +52,9 @@ class Adoption {
  public:
   Adoption(Flow& flow, const AdoptSettings& which) : flow_(flow), which_(which) {
     if (!which.list_file.empty()) listed_ = read_list(which.list_file, flow.root());
-    // Some tools give a bucket's keys as they are, and some as in a URI.
+    // Some tools give paths as they are, and some as in a URI.
     for (const std::string& path : listed_) {
-      if (is_remote(flow.root()) && path.contains('%')) decoded_.insert(percent_decode(path));
+      if (path.contains('%')) decoded_.emplace(percent_decode(path), path);
     }
     summary_.source_id = flow.ledger().source().id;
   }
@@ -66,6 +70,7 @@ class Adoption {
     const ListSettings listing{.threads = flow_.settings().resources.threads, .stop = &flow_.progress().stop};
     if (!list_source(flow_.source(), listing, visitor) || flow_.progress().stop) fail("stopped; nothing was adopted");
 
+    leave_lookalikes();
     summary_.files_adopted = records_.size();
     summary_.files_missing = listed_.size() - std::min(listed_.size(), listed_found_);
     if (!listed_.empty() && listed_found_ == 0) {
@@ -77,6 +82,16 @@ class Adoption {
   }
 
  private:
+  /// A line that names a file as it stands does not also name the one that it would decode to.
+  void leave_lookalikes() {
+    const size_t left = std::erase_if(records_, [&](const FileRecord& record) {
+      const auto line = decoded_.find(record.path);
+      return line != decoded_.end() && !listed_.contains(record.path) && found_undecoded_.contains(line->second);
+    });
+    summary_.files_left += left;
+    listed_found_ -= left;
+  }
+
   void take(const ListedBatch& batch) {
     const std::vector<FileStat> stats = batch.stat_all();
     Ledger::Reader reader(flow_.ledger());
@@ -90,6 +105,10 @@ class Adoption {
       if (stats[i].error != 0) fail_system("examine", join_path(flow_.root(), path), stats[i].error);
       const bool named = listed_.contains(path) || decoded_.contains(path);
       found += named;
+      if (path.contains('%') && listed_.contains(path)) {
+        const std::scoped_lock lock(mutex_);
+        found_undecoded_.insert(path);
+      }
       const std::optional<FileRecord> own = reader.find(path);
       if (own && own->state != FileState::freed) continue;
       if (named || (which_.before_ns && stats[i].version.mtime_ns < *which_.before_ns)) {
@@ -127,10 +146,12 @@ class Adoption {
   Flow& flow_;
   const AdoptSettings& which_;
   Paths listed_;
-  Paths decoded_;
+  /// The lines that hold a percent sign, by what they decode to.
+  std::map<std::string, std::string> decoded_;
 
   std::mutex mutex_;
   std::vector<FileRecord> records_;
+  Paths found_undecoded_;
   uint64_t listed_found_ = 0;
   AdoptSummary summary_;
 };

@@ -135,6 +135,17 @@ def test_adopted_files_are_known_when_touched_or_renamed(at):
     at.load(status=4)
 
 
+def test_a_list_to_adopt_may_be_exported_and_escaped(at):
+    foreign_table(at, 1, 2, 3)
+    for number, name in enumerate(["a.json", "b c.json", "d%20e.json", "d e.json"], 1):
+        at.put(name, lines(number))
+    (at.root / "list").write_text(f'\ufeffa.json\r\n"{at.source}/b%20c.json"\r\nd%20e.json\r\ngone.json\r\n')
+    at.run("adopt", at.table, at.source, "--from-list", at.root / "list")
+    assert "1 line of the list named no file" in at.stderr
+    at.load()
+    assert at.column("id") == [1, 2, 3, 4]
+
+
 def test_adopting_nothing(at):
     foreign_table(at, 1)
     at.put("a.json", lines(2))
