@@ -62,7 +62,8 @@ class KeptTable::Keeper {
     ticker_.reset();
     Progress last{.say = progress_.say};
     const Ticker limit([&, left = kTimeAfterStop]() mutable {
-      if (progress_.stop && (left -= kStopCheckInterval) <= Duration::zero()) last.stop = true;
+      if (progress_.stop) left -= kStopCheckInterval;
+      if (left <= Duration::zero()) last.stop = true;
       return kStopCheckInterval;
     });
     try {

@@ -105,7 +105,7 @@ class Update {
                     {"storage_location", location_uri(place_.location)},
                     {"columns", columns(model).infos()}};
     for (const char* key : {"comment", "properties", "storage_location"}) {
-      if (const Json& value = value_at(model, key); !value.is_null() && value != "") request[key] = value;
+      if (const Json& value = value_at(model, key); !value.is_null() && value != Json("")) request[key] = value;
     }
     const Answer answer = client_.ask("POST", "tables", request);
     // The name may be taken by our own request, whose reply was lost.
