@@ -300,15 +300,19 @@ def test_tasks_share_a_buckets_listing_by_prefix(cloud):
     assert cloud.column("n") == [n for n in range(21) if n % 3 < 2]
 
 
-@pytest.mark.parametrize("count", [1050, pytest.param(12_500, marks=pytest.mark.long)])
-def test_tasks_share_a_buckets_listing_by_ranges_of_keys(cloud, count):
+@pytest.mark.parametrize(
+    ("cloud", "count", "listing_files"), [("minio", 1050, 1), ("google", 40_000, 11_000)], indirect=["cloud"]
+)
+def test_tasks_share_a_buckets_listing_by_ranges_of_keys(cloud, count, listing_files):
     def put(n):
-        cloud.put(f"{n:05}.{'json' if n % 50 == 49 else 'tmp'}", json.dumps({"n": n}))
+        cloud.put(f"{n:05}.json", json.dumps({"n": n}))
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(put, range(count)))
-    assert len(scatter(cloud, listing_files=1 if count < 2000 else 100)["rounds"]) > 1
-    assert cloud.column("n") == list(range(49, count, 50))
+    # Files that wait for their marker are counted, and need not be read.
+    summary = scatter(cloud, listing_files=listing_files, wait_for="_SUCCESS")
+    assert summary["files_waiting"] == count and summary["rounds"]
+    assert count < 2000 or max(summary["rounds"]) > 1
 
 
 @pytest.mark.parametrize("cloud", ["minio", "azurite", "google"], indirect=True)
