@@ -9,12 +9,15 @@ import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import freshet
 import pytest
+from api_server import keep_private
 from freshet import _native
 from freshet._options import encoded
 from landing import Landing
+from unity_server import ANN, UnityServer
 
 pytestmark = pytest.mark.filterwarnings("ignore::freshet.FilesHeldWarning")
 # A file that is read within a tick of the clock that stamped it is compared again by the next load.
@@ -157,6 +160,20 @@ def test_a_second_source_keeps_its_labels_and_the_tables_constraints(at):
     assert at.column("_source_file", by="n") == ["first.json", "0.json//two", "1.json//two", "2.json//two"]
 
 
+def test_a_table_may_be_a_name_in_the_catalog(at, monkeypatch):
+    keep_private(at, monkeypatch)
+    monkeypatch.setenv("UNITY_CATALOG_TOKEN", ANN)
+    put_numbered(at, 3)
+    named = SimpleNamespace(source=at.source, table="main.sales.orders")
+    with UnityServer() as unity:
+        assert scatter(named, catalog=unity.url, location=at.table)["rounds"] == [3]
+        assert unity.columns(named.table) == {"n": "bigint"}
+        at.put("3.json", '{"n": 3, "late": true}\n')
+        assert scatter(named, catalog=unity.url)["files_loaded"] == 1
+        assert unity.columns(named.table) == {"n": "bigint", "late": "boolean"}
+    assert at.column("n") == [0, 1, 2, 3]
+
+
 def test_a_query_that_suits_only_the_whole_batch(at):
     at.put("1.json", '{"v": true}\n')
     at.put("2.json", '{"v": "7"}\n')
@@ -262,6 +279,31 @@ def test_a_worker_that_sees_another_place_is_an_error(at, place, listing_files, 
     with pytest.raises(freshet.Error, match=f"{getattr(at, place)} is not the same for the driver and for"):
         scatter(at, run, listing_files=listing_files, settle=0)
     assert at.row_count() == 0 and not data_files(at)
+
+
+@pytest.mark.parametrize("folder", "012345")
+def test_a_worker_that_lacks_one_folder_is_an_error(at, folder):
+    put_numbered(at, 6, "{0}/{0}.json")
+
+    def run(*work):
+        aside = (at.source / folder).rename(at.root / "aside")
+        replies = run_here(*work)
+        aside.rename(at.source / folder)
+        return replies
+
+    with pytest.raises(freshet.Error, match=f"the worker does not see {folder}\\b"):
+        scatter(at, run, tasks=1, listing_files=32)
+    assert at.row_count() == 0
+
+
+def test_a_folder_that_is_deleted_meanwhile_is_no_error(at):
+    put_numbered(at, 3, "{0}/{0}.json")
+
+    def run(*work):
+        shutil.rmtree(at.source / "1", ignore_errors=True)
+        return run_here(*work)
+
+    assert scatter(at, run, listing_files=1)["files_loaded"] == 2
 
 
 @pytest.mark.parametrize("option", [{"dedupe": "n"}, {"lookup": "other", "lookup_on": "n"}, {"dry_run": True}])

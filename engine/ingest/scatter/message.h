@@ -55,7 +55,7 @@ struct TaskBrief {
 
 struct ListTask {
   std::vector<ListingPart> parts;
-  /// A file or folder that the driver knows to be in the source, or nothing.
+  /// For a bucket, which has no folders to miss: an object that the driver has seen there, or nothing.
   std::string witness;
 };
 
@@ -87,7 +87,8 @@ struct ListReply {
   std::vector<Held> held;
   /// What the task did not get to.
   std::vector<ListingPart> left;
-  bool saw_witness = true;
+  /// The witness and the parts' folders, if they are not there.
+  std::vector<std::string> unseen;
 };
 
 struct BuildReply {

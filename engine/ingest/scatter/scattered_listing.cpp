@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <ranges>
 
 #include "engine/base/text.h"
 #include "engine/ingest/scatter/cluster.h"
@@ -56,13 +57,8 @@ class ScatteredListing {
     const LoadSettings& load = flow_.settings();
     const ListOrder order{load.selection, load.plan.wait_for, settings.io, scatter_.listing_files};
     while (!left_.empty()) {
-      const std::vector<ListTask> tasks = deal();
-      std::vector<std::string> packed;
-      packed.reserve(tasks.size());
-      for (const ListTask& task : tasks) packed.push_back(pack_message(task));
-      run_round(flow_, order, std::move(packed), [&](size_t task, TaskReply& reply) {
-        take(tasks[task], reply.host, std::get<ListReply>(reply.result));
-      });
+      run_round(flow_, order, deal() | std::views::transform(pack_message<ListTask>) | std::ranges::to<std::vector>(),
+                [&](size_t, TaskReply& reply) { take(reply.host, std::get<ListReply>(reply.result)); });
     }
     return true;
   }
@@ -75,7 +71,7 @@ class ScatteredListing {
     own.takes = [&](const ListingPart& part) { return share.takes(part); };
     own.files = [&](const ListedBatch& batch) {
       share.saw(batch);
-      if (!batch.files.empty())
+      if (!batch.files.empty() && is_remote(flow_.root()))
         std::call_once(has_witness, [&] { witness_ = join_path(batch.folder, batch.files.front().name); });
       visitor_.files(batch);
     };
@@ -90,14 +86,15 @@ class ScatteredListing {
     const size_t parts = std::min(left_.size(), tasks.size() * (scatter_.listing_files / kFilesPerPart + 1));
     for (size_t part = 0; part < parts; ++part, left_.pop_front())
       tasks[part % tasks.size()].parts.push_back(std::move(left_.front()));
-    // A bucket has no folders.
-    for (ListTask& task : tasks) task.witness = is_remote(flow_.root()) ? witness_ : task.parts.front().folder;
+    for (ListTask& task : tasks) task.witness = witness_;
     return tasks;
   }
 
-  void take(const ListTask& task, std::string_view host, const ListReply& reply) {
-    if (!reply.saw_witness && source_has(flow_.root(), task.witness))
-      fail_unshared(host, flow_.root(), "the worker does not see " + printable(task.witness));
+  void take(std::string_view host, const ListReply& reply) {
+    for (const std::string& path : reply.unseen) {
+      if (source_has(flow_.root(), path))
+        fail_unshared(host, flow_.root(), "the worker does not see " + printable(path));
+    }
     for (const ListReply::Folder& folder : reply.folders) visitor_.files(RepliedBatch(folder));
     for (const auto& [path, why, error] : reply.held) visitor_.held({path, why, error});
     left_.append_range(reply.left);

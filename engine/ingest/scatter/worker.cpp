@@ -28,7 +28,8 @@ ListReply::Folder replied_folder(const ListedBatch& batch, const std::string& ma
 
 ListReply run_list_task(const std::string& root, const ListOrder& order, const ListTask& task, unsigned threads,
                         const Progress& progress) {
-  ListReply reply{.saw_witness = task.witness.empty() || source_has(root, task.witness)};
+  ListReply reply;
+  if (!task.witness.empty() && !source_has(root, task.witness)) reply.unseen.push_back(task.witness);
   ListingShare share(order.files);
   std::mutex mutex;
   ListVisitor visitor;
@@ -43,6 +44,10 @@ ListReply run_list_task(const std::string& root, const ListOrder& order, const L
   visitor.held = [&](const Omitted& omitted) {
     const std::scoped_lock lock(mutex);
     reply.held.push_back({std::string(omitted.path), omitted.why, omitted.error});
+  };
+  visitor.gone = [&](std::string_view path) {
+    const std::scoped_lock lock(mutex);
+    reply.unseen.emplace_back(path);
   };
   const ListSettings settings{.threads = threads, .io = order.io, .stop = &progress.stop};
   if (!list_parts({root, order.selection}, task.parts, settings, visitor)) throw Stopped();
