@@ -1,8 +1,10 @@
 """A load that is shared among the executors of an Apache Spark cluster."""
 
 import logging
+import threading
 import uuid
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -37,13 +39,18 @@ def load(
         raise UsageError(
             "a Spark Connect session has no SparkContext to run tasks with; run this on the cluster's driver"
         )
-    if (tasks is not None and not 0 < tasks < 2**32) or not 0 < listing_files < 2**63:
-        raise UsageError("tasks and listing_files must be positive counts")
+    counts = 0 if tasks is None else _count("tasks", tasks, 2**32), _count("listing_files", listing_files, 2**63)
     context = spark.sparkContext
     slots = max(context.defaultParallelism // int(context.getConf().get("spark.task.cpus", "1")), 1)
     run_tasks = partial(_run_tasks, context)
-    outcome = _native.load_on_cluster([source, table], encoded(options), run_tasks, slots, tasks or 0, listing_files)
+    outcome = _native.load_on_cluster([source, table], encoded(options), run_tasks, slots, *counts)
     return results_of(*outcome, Summary)[0]
+
+
+def _count(name: str, value: int, limit: int) -> int:
+    if not 0 < value < limit or value != int(value):
+        raise UsageError(f"{name} must be a positive count")
+    return int(value)
 
 
 def _worker(brief: bytes) -> Callable[[Iterable[bytes]], Iterator[bytes | str]]:
@@ -68,6 +75,27 @@ def _worker(brief: bytes) -> Callable[[Iterable[bytes]], Iterator[bytes | str]]:
     return work
 
 
+@contextmanager
+def _calls_unlogged() -> Iterator[None]:
+    """At DEBUG, Py4J logs all that it sends to the JVM, and so a job's code with the keys in it."""
+    thread = threading.get_ident()
+
+    def is_harmless(record: logging.LogRecord) -> bool:
+        return record.levelno > logging.DEBUG or threading.get_ident() != thread
+
+    with ExitStack() as stack:
+        for logger in map(logging.getLogger, ("py4j.clientserver", "py4j.java_gateway")):
+            logger.addFilter(is_harmless)
+            stack.callback(logger.removeFilter, is_harmless)
+        yield
+
+
+def _without_frames(failure: str) -> str:
+    """Spark's account of a failed job, on one line. What a worker's Python raised comes after its traceback."""
+    lines = failure.partition("Driver stacktrace:")[0].replace("Traceback (most recent call last):", "").splitlines()
+    return " ".join(line.strip() for line in lines if line.strip() and not line.startswith(("\t", "  File ", "    ")))
+
+
 def _run_tasks(context: "SparkContext", brief: bytes, tasks: list[bytes]) -> list[bytes] | str:
     """One Spark job, on the caller's thread, so that it is in the caller's job group and scheduler pool."""
     from py4j.protocol import Py4JJavaError
@@ -75,13 +103,17 @@ def _run_tasks(context: "SparkContext", brief: bytes, tasks: list[bytes]) -> lis
     tag = f"freshet-{uuid.uuid4()}"
     context.addJobTag(tag)
     try:
-        replies = context.parallelize(tasks, len(tasks)).mapPartitions(_worker(brief)).collect()
+        with _calls_unlogged():
+            replies = context.parallelize(tasks, len(tasks)).mapPartitions(_worker(brief)).collect()
     except Py4JJavaError as error:
         logging.getLogger("freshet").debug("Spark's job failed", exc_info=True)
-        cause = str(error.java_exception).partition("\n")[0]
+        cause = _without_frames(str(error.java_exception))
         return f"Spark did not finish the tasks, so nothing of this batch was stored; run the load again: {cause}"
-    except BaseException:
+    except BaseException as error:
         context.cancelJobsWithTag(tag)
+        # Ctrl-C makes Py4J drop its connection, and PySpark's clean-up may then fail to get another.
+        if isinstance(error.__context__, KeyboardInterrupt):
+            raise error.__context__ from None
         raise
     finally:
         context.removeJobTag(tag)

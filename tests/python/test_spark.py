@@ -1,7 +1,10 @@
 """`freshet.spark.load` on a standalone cluster of a master and two workers."""
 
+import base64
 import json
+import logging
 import os
+import re
 import signal
 import sys
 import time
@@ -138,15 +141,28 @@ class TestCluster:
         at.put("1.json", "{oops\n")
         with pytest.raises(freshet.LimitError, match="1.json line 1"):
             freshet.spark.load(spark, at.source, at.table, max_bad=0)
-        with pytest.raises(freshet.UsageError, match="positive"):
-            freshet.spark.load(spark, at.source, at.table, tasks=0)
+        for tasks in (0, 2.5):
+            with pytest.raises(freshet.UsageError, match="tasks must be a positive count"):
+                freshet.spark.load(spark, at.source, at.table, tasks=tasks)
         connected = type("SparkSession", (), {"__module__": "pyspark.sql.connect.session"})
         with pytest.raises(freshet.UsageError, match="Spark Connect"):
             freshet.spark.load(connected(), at.source, at.table)
         monkeypatch.setitem(spark.sparkContext.environment, "PYTHONPATH", "")
         with pytest.raises(freshet.Error, match="the worker .* cannot import freshet"):
             freshet.spark.load(spark, at.source, at.table)
+        (at.root / "freshet.py").write_text("raise RuntimeError('a broken Python')")
+        monkeypatch.setitem(spark.sparkContext.environment, "PYTHONPATH", str(at.root))
+        with pytest.raises(freshet.Error, match="Spark did not finish.*Exception: RuntimeError: a broken Python$"):
+            freshet.spark.load(spark, at.source, at.table)
         assert at.row_count() == 0
+
+    def test_a_debug_log_does_not_get_the_jobs_code(self, spark, at, caplog):
+        put_events(at, 1)
+        caplog.set_level(logging.DEBUG)
+        assert freshet.spark.load(spark, at.source, at.table, listing_files=1e6).files_loaded == 1
+        # Py4J sends bytes as a line of Base64 after a "j".
+        sent = [base64.b64decode(text) for text in re.findall(r"^j([\w+/=]+)$", caplog.text, re.MULTILINE)]
+        assert "Command to send" in caplog.text and not any(b"task format" in data for data in sent)
 
     def test_ctrl_c_and_a_cancelled_job_store_nothing(self, spark, at):
         put_events(at, 16)
@@ -166,6 +182,18 @@ class TestCluster:
             load_and(spark, at, lambda: context.cancelJobGroup("mine"))
         assert at.row_count() == 0
         assert at.load()["files_loaded"] == 16
+
+    def test_ctrl_c_is_not_hidden_by_a_failed_clean_up(self, spark, at, monkeypatch):
+        def interrupted(*_):
+            try:
+                raise KeyboardInterrupt
+            finally:
+                raise ConnectionError
+
+        put_events(at, 1)
+        monkeypatch.setattr(spark.sparkContext, "parallelize", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            freshet.spark.load(spark, at.source, at.table)
 
     def test_a_bucket_outlasts_an_executor_and_no_secret_is_left(self, spark, cloud):
         load_through_a_kill(spark, cloud, lambda: os.kill(executors_of(spark.cluster.workers[0])[0], signal.SIGKILL))
