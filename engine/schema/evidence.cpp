@@ -73,6 +73,8 @@ Evidence& Evidence::add_element() {
   return only_entry(element);
 }
 
+Evidence& Evidence::add_markup() { return only_entry(markup); }
+
 void Evidence::merge(const Evidence& other) {
   first = std::min(first, other.first);
   rival |= other.rival;
@@ -91,6 +93,7 @@ void Evidence::merge(const Evidence& other) {
   for (const Evidence& member : other.members) add_member(member.key, member.occurrence, member.first).merge(member);
   for (const Evidence& entry : other.element) only_entry(element).merge(entry);
   for (const Evidence& entry : other.overflow) only_entry(overflow).merge(entry);
+  for (const Evidence& entry : other.markup) add_markup().merge(entry);
 }
 
 }  // namespace freshet

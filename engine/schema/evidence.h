@@ -58,6 +58,9 @@ struct Evidence {
   std::string text_key;
   /// Whether one parent had several of them.
   bool repeats = false;
+  /// What they held, in one entry; or empty. It is kept apart since an array takes that in, and rescues the rest
+  /// unseen.
+  std::vector<Evidence> markup;
 
   /// Each value that changed `traits`, so that a schema change can name the file that caused it.
   struct Lesson {
@@ -76,6 +79,7 @@ struct Evidence {
   bool note_rivals(std::span<const std::string_view> keys);
   /// Notes an array with an element.
   Evidence& add_element();
+  Evidence& add_markup();
   void merge(const Evidence& other);
 
  private:

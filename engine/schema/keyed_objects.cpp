@@ -27,6 +27,7 @@ bool names_are_identifiers(auto&& names) {
 size_t leaves_below(const Evidence& seen) {
   size_t leaves = seen.element.empty() ? 0 : leaves_below(seen.element.front());
   for (const Evidence& member : seen.members) leaves += is_keyed(member) ? 1 : leaves_below(member);
+  for (const Evidence& held : seen.markup) leaves = std::max(leaves, is_keyed(held) ? 1 : leaves_below(held));
   return std::max<size_t>(leaves, 1);
 }
 
@@ -40,10 +41,10 @@ bool is_keyed(const Evidence& object) {
 
 bool would_become_keyed(const Type& structure, const Evidence& object) {
   if (structure.fields.empty() || object.declares(Kind::structure)) return false;
-    std::unordered_set<std::string> names;
-    for (const Field& field : structure.fields) names.insert(column_key(source_name(field)));
-    for (const Evidence& member : object.members) names.insert(column_key(member.key));
-    return names.size() > structure.fields.size() && names_are_identifiers(names);
+  std::unordered_set<std::string> names;
+  for (const Field& field : structure.fields) names.insert(column_key(source_name(field)));
+  for (const Evidence& member : object.members) names.insert(column_key(member.key));
+  return names.size() > structure.fields.size() && names_are_identifiers(names);
 }
 
 }  // namespace freshet

@@ -6,10 +6,11 @@
 #include <algorithm>
 #include <ranges>
 #include <span>
+#include <utility>
 
-#include "engine/schema/keyed_objects.h"
 #include "engine/base/text.h"
 #include "engine/schema/declared.h"
+#include "engine/schema/keyed_objects.h"
 #include "engine/schema/names.h"
 #include "engine/schema/routing.h"
 #include "engine/schema/stored_spelling.h"
@@ -29,15 +30,20 @@ bool is_only_declared(const Evidence& seen) {
          seen.object == (seen.declares(Kind::structure) || seen.declares(Kind::map));
 }
 
+/// What XML elements held, together with what other formats had in their place.
+Evidence with_markup(Evidence seen) {
+  for (const Evidence& held : std::exchange(seen.markup, {})) seen.merge(held);
+  return seen;
+}
+
 /// XML elements as the elements of an array.
 Evidence as_array(const Evidence& seen) {
-  Evidence element = seen;
-  element.repeats = element.array = false;
-  element.element.clear();
-  std::erase_if(element.declared, [](const Evidence::Declaration& one) { return one.type.kind == Kind::array; });
-  for (const Evidence& other : seen.element) element.merge(other);
   Evidence array;
-  array.add_element() = std::move(element);
+  Evidence& element = array.add_element();
+  element.first = seen.first;
+  element.text_key = seen.text_key;
+  element.markup = seen.markup;
+  for (const Evidence& other : seen.element) element.merge(other);
   return array;
 }
 
@@ -46,7 +52,7 @@ Evidence as_object(const Evidence& seen) {
   Evidence object = seen;
   Evidence& text = object.add_member(seen.text_key, 0, {seen.first.file, seen.first.offset});
   text.text_key = seen.text_key;
-  for (const Evidence::Lesson& lesson : seen.lessons) text.add_value(lesson.traits, lesson.file);
+  for (const Evidence::Lesson& lesson : seen.lessons) text.add_markup().add_value(lesson.traits, lesson.file);
   object.traits = {};
   return object;
 }
@@ -155,17 +161,18 @@ class Planner {
   }
 
   Plan markup(const Place& place) {
-    const Evidence& seen = place.seen;
-    const auto formed_as = [&](const Evidence& evidence, Hints hints) {
-      return formed({evidence, place.existing, std::move(hints), place.depth, place.grows, place.stored_spelling});
+    const Evidence seen = with_markup(place.seen);
+    const auto place_of = [&](const Evidence& evidence, Hints hints) {
+      return Place{evidence, place.existing, std::move(hints), place.depth, place.grows, place.stored_spelling};
     };
-    const Kind form = form_of_markup(place);
+    const Place whole = place_of(seen, place.hints);
+    const Kind form = form_of_markup(whole);
     const bool has_text = has_values(seen.traits) || std::ranges::contains(seen.members, seen.text_key, &Evidence::key);
     // A hint for the field of an element that turns out to repeat does not step into the array, and cannot hold.
-    const bool hints_hold = form != Kind::array || given_type(place) != nullptr || steps_into(place, {"element"});
-    Plan plan = form == Kind::array                   ? formed_as(as_array(seen), hints_hold ? place.hints : Hints{})
-                : form == Kind::structure && has_text ? formed_as(as_object(seen), place.hints)
-                                                      : formed(place);
+    const bool hints_hold = form != Kind::array || given_type(place) != nullptr || steps_into(whole, {"element"});
+    Plan plan = form == Kind::array ? formed(place_of(as_array(place.seen), hints_hold ? place.hints : Hints{}))
+                : form == Kind::structure && has_text ? formed(place_of(as_object(seen), place.hints))
+                                                      : formed(whole);
     if (is_nested(plan.type.kind)) {
       plan.shape.expected = seen.traits;
       plan.shape.expects_object = seen.object;

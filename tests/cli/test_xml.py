@@ -1,6 +1,7 @@
 """XML documents."""
 
 import gzip
+import itertools
 import random
 from datetime import date
 from xml.etree import ElementTree
@@ -174,6 +175,17 @@ def test_what_is_rescued_whole_shapes_no_column(at, beside):
     load(at, "--evolution", "addNewColumnsWithTypeWidening")
     assert at.types() == before | ({"new": "long"} if beside else {})
     assert at.rescued("n")[1] == {"item": [{"k": "2"}, {"more": "3"}], "day": ["2024-01-31 13:05"] * 2}
+
+
+@pytest.mark.parametrize("names", itertools.permutations("abc"))
+def test_json_objects_do_not_shape_an_array_of_elements(at, names):
+    at.put(f"{names[0]}.xml", document("<n>1</n>" + "<item><k>1</k></item>" * 2, "<n>2</n><item><j>2</j></item>"))
+    at.put(f"{names[1]}.json", lines({"n": 3, "item": {"k": "text"}}))
+    at.put(f"{names[2]}.json", lines({"n": 4, "item": {"other": 4}}))
+    load(at, "--threads", 1)
+    fields = at.types()["item"]["elementType"]["fields"]
+    assert [(field["name"], field["type"]) for field in fields] == [("k", "long"), ("j", "long")]
+    assert at.rescued("n") == [{}, {}, {"item": {"k": "text"}}, {"item": {"other": 4}}]
 
 
 def test_a_row_of_too_many_elements_is_a_bad_record(at):

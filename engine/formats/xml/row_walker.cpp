@@ -176,7 +176,7 @@ void RowWalker::observe(const Node& node, Evidence& seen, size_t depth) {
     member.text_key = value_tag_;
     member.repeats |= first->namesake != nullptr;
     // A column that is no array rescues namesakes whole and unseen, so what they hold must not shape it.
-    Evidence& values = first->namesake != nullptr ? member.add_element() : member;
+    Evidence& values = (first->namesake != nullptr ? member.add_element() : member).add_markup();
     for (const Node* each = first; each != nullptr; each = each->namesake) observe(*each, values, depth + 1);
   }
   seen.note_rivals(names);

@@ -22,7 +22,8 @@ void visit_file_indexes(Evidence& evidence, const FileIndexVisitor& visit) {
   visit_file_index(evidence.first.file, visit);
   for (Evidence::Declaration& declaration : evidence.declared) visit_file_index(declaration.file, visit);
   for (Evidence::Lesson& lesson : evidence.lessons) visit_file_index(lesson.file, visit);
-  for (std::vector<Evidence>* inner : {&evidence.members, &evidence.element, &evidence.overflow, &evidence.entries}) {
+  for (std::vector<Evidence>* inner :
+       {&evidence.members, &evidence.element, &evidence.overflow, &evidence.entries, &evidence.markup}) {
     for (Evidence& one : *inner) visit_file_indexes(one, visit);
   }
 }
@@ -31,8 +32,8 @@ void visit_file_indexes(Execution& execution, const FileIndexVisitor& visit) {
   std::ranges::for_each(execution.loaded_indexes, visit);
   Tally& tally = execution.tally;
   Breaches& breaches = execution.breaches;
-  for (RecordPlace* place : {&tally.first_bad.place, &tally.first_rescued, &breaches.of_contract.first.place,
-                             &breaches.fatal.first.place}) {
+  for (RecordPlace* place :
+       {&tally.first_bad.place, &tally.first_rescued, &breaches.of_contract.first.place, &breaches.fatal.first.place}) {
     visit_file_index(place->file, visit);
   }
   for (auto& [path, misfits] : tally.misfits) visit_file_index(misfits.first.file, visit);
@@ -56,23 +57,27 @@ BuildReply run_build_task(const std::string& root, BuildOrder order, BuildTask t
   visit_file_indexes(order.evidence, [&](const uint32_t& file) { in_batch.push_back(file); });
   std::ranges::sort(in_batch);
   in_batch.erase(std::ranges::unique(in_batch).begin(), in_batch.end());
-  const auto in_job = [&](uint32_t file) -> uint32_t { return std::ranges::lower_bound(in_batch, file) - in_batch.begin(); };
+  const auto in_job = [&](uint32_t file) -> uint32_t {
+    return std::ranges::lower_bound(in_batch, file) - in_batch.begin();
+  };
   visit_file_indexes(order.evidence, [&](uint32_t& file) { file = in_job(file); });
   Evidence foreseen;
   foreseen.merge(order.evidence);
   std::vector<WorkFile> files(in_batch.size());
   for (size_t own = 0; own < task.files.size(); ++own) files[in_job(task.indexes[own])] = std::move(task.files[own]);
 
-  const Job job{.root = root,
-                .files = files,
-                .append_label = [&](std::string& out, const FileRecord& record) { append_label(out, order.source, record); },
-                .rules = std::move(order.rules),
-                .read = std::move(order.read),
-                .resources = order.resources,
-                .reading = order.reading,
-                .patient = order.patient, .foreseen = &foreseen,
-                .sieve = std::move(order.sieve),
-                .table_rules = std::move(order.table_rules)};
+  const Job job{
+      .root = root,
+      .files = files,
+      .append_label = [&](std::string& out, const FileRecord& record) { append_label(out, order.source, record); },
+      .rules = std::move(order.rules),
+      .read = std::move(order.read),
+      .resources = order.resources,
+      .reading = order.reading,
+      .patient = order.patient,
+      .foreseen = &foreseen,
+      .sieve = std::move(order.sieve),
+      .table_rules = std::move(order.table_rules)};
   TableDestination destination(*storage, order.layout, order.bad_folder, job);
   Share share = execute_share(job, destination, progress);
   make_files_durable(*storage, destination.files());

@@ -32,7 +32,7 @@ auto members_of(T& value) {
   if constexpr (std::is_same_v<Plain, Evidence>) {
     return std::tie(value.key, value.occurrence, value.first, value.rival, value.traits, value.object, value.array,
                     value.members, value.element, value.overflow, value.declared, value.entries, value.text_key,
-                    value.repeats, value.lessons);
+                    value.repeats, value.markup, value.lessons);
   } else if constexpr (kIsA<Plain, std::pair>) {
     return std::tie(value.first, value.second);
   } else {
