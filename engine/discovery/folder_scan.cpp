@@ -86,7 +86,7 @@ class Scan {
     if (const auto why = files_.omission(entry.name)) return omit(entry.name, false, *why);
     if (entry.kind != FileKind::regular) return omit(entry.name, false, Omission::not_regular);
     if (claims_.include_file(entry.name)) return omit(entry.name, false, Omission::link_to_selected);
-    folder_.add_file(entry.name, entry.inode, false);
+    folder_.add_file(entry.name, entry.inode);
   }
 
   void take_folder(std::string_view name) {
@@ -155,10 +155,10 @@ const Scope* Scope::within(std::string_view name) const {
   return child.whole ? nullptr : &child;
 }
 
-void ScannedFolder::add_file(std::string_view name, uint64_t inode, bool is_link) {
+void ScannedFolder::add_file(std::string_view name, uint64_t inode) {
   auto* copy = static_cast<char*>(names.allocate(name.size() + 1, 1));
   copy[name.copy(copy, name.size())] = '\0';
-  files.push_back({{copy, name.size()}, inode, is_link});
+  files.push_back({{copy, name.size()}, inode});
 }
 
 void ScannedFolder::absorb_parts() {

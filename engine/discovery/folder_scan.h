@@ -55,7 +55,7 @@ struct ScannedFolder {
   std::vector<FolderPart> unread;
   std::vector<std::shared_ptr<ScannedFolder>> parts;
 
-  void add_file(std::string_view name, uint64_t inode, bool is_link);
+  void add_file(std::string_view name, uint64_t inode);
   /// Takes over what was found in `parts`.
   void absorb_parts();
 };

@@ -232,7 +232,7 @@ class Walk {
         tasks.push_back(scan_task(
             {link->path + '/', link->target, *link->place, *rank, scope != nullptr ? scope->within(name) : nullptr}));
       } else {
-        folder->add_file(name, link->target_inode, true);
+        folder->add_file(name, link->target_inode);
       }
     }
     for (SharedFolder& folder : std::exchange(set_aside_, {})) {

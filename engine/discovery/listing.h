@@ -31,7 +31,6 @@ struct ListedFile {
   std::string_view name;
   /// For a link, its target's. 0 for an object that was only named, and may not exist.
   uint64_t inode = 0;
-  bool is_link = false;
 };
 
 /// The selected files of one folder, or a contiguous slice of them. It and its views last until the visitor returns.
