@@ -55,8 +55,8 @@ SourceRead::SourceRead(const std::string& source, const std::vector<Keyword>& ke
   for (const auto& [name, text] : given_options(arguments_)) {
     const Option& option = option_named(name);
     if (option.key() == "ignoreCorruptFiles") skips_corrupt_files_ = checked_option(name, text).on();
-    const bool is_ours = std::ranges::contains(kReadScopes, scope_of(option)) ||
-                         std::ranges::contains(kReadLimits, option.flag);
+    const bool is_ours =
+        std::ranges::contains(kReadScopes, scope_of(option)) || std::ranges::contains(kReadLimits, option.flag);
     if (!is_ours) fail(Exit::usage, "{} is about a table or its loads, and read has neither", name);
   }
 }

@@ -16,7 +16,6 @@
 namespace freshet {
 namespace {
 
-
 constexpr Duration kBucketPatience = std::chrono::minutes(5);
 constexpr FractionalSeconds kMonth = std::chrono::days(30);
 
@@ -32,7 +31,8 @@ class BucketWatch {
   BucketWatch(const BenchCase& work, BenchContext& context, const std::string& mode)
       : context_(context),
         rate_(work.rate),
-        arrivals_(std::min(work.rate * BucketWatchKeys(work).seconds, context.settings.scaled(work.rate * BucketWatchKeys(work).seconds))),
+        arrivals_(std::min(work.rate * BucketWatchKeys(work).seconds,
+                           context.settings.scaled(work.rate * BucketWatchKeys(work).seconds))),
         by_queue_(mode == "sqs"),
         server_(work, context,
                 {std::to_string(context.settings.scaled(work.known_files)), std::to_string(rate_),

@@ -26,7 +26,8 @@ uint64_t tracepoint_id() {
   uint64_t id = 0;
   if (std::ifstream(formatted("/sys/kernel/tracing/{}", kIdFile)) >> id) return id;
   const Descriptor filesystem(static_cast<int>(::syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC)));
-  if (!filesystem || ::syscall(SYS_fsconfig, filesystem.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) != 0) refuse_counting();
+  if (!filesystem || ::syscall(SYS_fsconfig, filesystem.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) != 0)
+    refuse_counting();
   const Descriptor root(static_cast<int>(::syscall(SYS_fsmount, filesystem.get(), FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY)));
   if (!root || !(std::ifstream(formatted("/proc/self/fd/{}/{}", root.get(), kIdFile)) >> id)) refuse_counting();
   return id;

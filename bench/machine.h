@@ -22,7 +22,8 @@ struct Machine {
 /// The folders exist.
 Machine describe_machine(const std::string& data_folder, const std::string& output_folder);
 
-/// This build. The commit ends in "-dirty" if tracked files other than results differed from it, and is empty outside a Git checkout.
+/// This build. The commit ends in "-dirty" if tracked files other than results differed from it, and is empty outside a
+/// Git checkout.
 std::string_view built_version();
 std::string_view built_commit();
 

@@ -28,7 +28,6 @@
 namespace freshet {
 namespace {
 
-
 constexpr int kStopCheckMs = 100;
 constexpr std::chrono::hours kLongestAnswer(6);
 
@@ -131,7 +130,8 @@ std::string cannot_run(const std::vector<std::string>& command, int code) {
 
 ProcessResult await(pid_t child, BenchClock::time_point start, const Capture& err, const Progress& progress,
                     std::optional<Duration> time_limit = {}) {
-  const bool timed_out = watch_for_stop(child, time_limit ? start + *time_limit : BenchClock::time_point::max(), progress);
+  const bool timed_out =
+      watch_for_stop(child, time_limit ? start + *time_limit : BenchClock::time_point::max(), progress);
   int status = 0;
   rusage used = {};
   while (::wait4(child, &status, 0, &used) < 0) {

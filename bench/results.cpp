@@ -44,8 +44,7 @@ BenchSample Series::typical() const {
   BenchSample all = {.rows = samples.front().rows, .data_files = samples.front().data_files};
   all.usage.seconds = median(seconds());
   all.usage.cpu_seconds = median(each([](const BenchSample& one) { return one.usage.cpu_seconds; }));
-  all.parquet_bytes =
-      static_cast<uint64_t>(median(each([](const BenchSample& one) { return one.parquet_bytes; })));
+  all.parquet_bytes = static_cast<uint64_t>(median(each([](const BenchSample& one) { return one.parquet_bytes; })));
   for (const BenchSample& one : samples) {
     all.usage.peak_rss_bytes = std::max(all.usage.peak_rss_bytes, one.usage.peak_rss_bytes);
     all.usage.disk_read_bytes = std::max(all.usage.disk_read_bytes, one.usage.disk_read_bytes);

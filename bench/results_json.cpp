@@ -114,9 +114,13 @@ OrderedJson figure_json(const Figure& figure) {
   return {{"name", figure.name}, {"value", figure.value}, {"unit", figure.unit}};
 }
 
-Figure figure_from(const OrderedJson& json) { return {json.at("name"), number_or_nan(json.at("value")), json.at("unit")}; }
+Figure figure_from(const OrderedJson& json) {
+  return {json.at("name"), number_or_nan(json.at("value")), json.at("unit")};
+}
 
-OrderedJson point_json(const Distribution::Point& point) { return OrderedJson::array({point.percentile, point.milliseconds}); }
+OrderedJson point_json(const Distribution::Point& point) {
+  return OrderedJson::array({point.percentile, point.milliseconds});
+}
 
 Distribution::Point point_from(const OrderedJson& json) { return {json.at(0), json.at(1)}; }
 
@@ -124,7 +128,9 @@ OrderedJson distribution_json(const Distribution& distribution) {
   return {{"name", distribution.name}, {"points", list_of(distribution.points, point_json)}};
 }
 
-Distribution distribution_from(const OrderedJson& json) { return {json.at("name"), list_from(json.at("points"), point_from)}; }
+Distribution distribution_from(const OrderedJson& json) {
+  return {json.at("name"), list_from(json.at("points"), point_from)};
+}
 
 OrderedJson sample_json(const BenchSample& sample) {
   return {{"seconds", sample.usage.seconds},
@@ -221,7 +227,9 @@ CaseResult case_from(const OrderedJson& json) {
   return result;
 }
 
-OrderedJson case_not_run_json(const CaseNotRun& skipped) { return {{"name", skipped.name}, {"reason", skipped.reason}}; }
+OrderedJson case_not_run_json(const CaseNotRun& skipped) {
+  return {{"name", skipped.name}, {"reason", skipped.reason}};
+}
 
 CaseNotRun case_not_run_from(const OrderedJson& json) { return {json.at("name"), json.at("reason")}; }
 
@@ -264,15 +272,15 @@ BenchResults results_from(std::string_view line, const std::string& place) {
 
 std::string results_json(const BenchResults& results) {
   const OrderedJson all = {{"version", kResultsVersion},
-                    {"scenario", results.scenario},
-                    {"valid", results.is_valid()},
-                    {"started_ms", results.started_ms},
-                    {"scale", results.scale},
-                    {"commit", results.commit},
-                    {"machine", machine_json(results.machine)},
-                    {"systems", list_of(results.systems, system_json)},
-                    {"cases", list_of(results.cases, case_json)},
-                    {"cases_not_run", list_of(results.cases_not_run, case_not_run_json)}};
+                           {"scenario", results.scenario},
+                           {"valid", results.is_valid()},
+                           {"started_ms", results.started_ms},
+                           {"scale", results.scale},
+                           {"commit", results.commit},
+                           {"machine", machine_json(results.machine)},
+                           {"systems", list_of(results.systems, system_json)},
+                           {"cases", list_of(results.cases, case_json)},
+                           {"cases_not_run", list_of(results.cases_not_run, case_not_run_json)}};
   return all.dump(-1, ' ', false, OrderedJson::error_handler_t::replace) + '\n';
 }
 

@@ -22,7 +22,8 @@ std::string aligned(std::vector<TextRow> rows, size_t left_aligned_columns) {
   std::vector<size_t> filled;
   std::vector<TextTable::Heading> headings;
   for (size_t column = 0; column < rows.front().size(); ++column) {
-    if (std::ranges::all_of(rows | std::views::drop(1), [&](const TextRow& row) { return row[column].empty(); })) continue;
+    if (std::ranges::all_of(rows | std::views::drop(1), [&](const TextRow& row) { return row[column].empty(); }))
+      continue;
     filled.push_back(column);
     headings.push_back({rows.front()[column], column >= left_aligned_columns});
   }
@@ -67,17 +68,17 @@ TextRow timings_row(const CaseResult& result, const Series& series) {
   const auto files_a_second =
       static_cast<uint64_t>(std::round(static_cast<double>(series.dataset.tree.files) / seconds));
   const bool has_ratio = &series != &subject && subject.is_valid() && series.role != Role::twin;
-  return {result.name,
-          series_label(series),
-          formatted("{:.3f}", seconds),
-          interval_text(median_interval(series.seconds()), 3),
-          has_ratio ? times_text(seconds / median(subject.seconds())) : "",
-          formatted("{:.2f}", typical.usage.cpu_seconds),
-          result.reads_text() ? formatted("{:.3f}", static_cast<double>(series.dataset.text_bytes) / seconds / 1e9)
-                                   : "",
-          result.counts_rows() ? "" : format_count(files_a_second),
-          bytes_if_any(typical.usage.peak_rss_bytes),
-          result.reads_text() ? bytes_if_any(typical.parquet_bytes) : ""};
+  return {
+      result.name,
+      series_label(series),
+      formatted("{:.3f}", seconds),
+      interval_text(median_interval(series.seconds()), 3),
+      has_ratio ? times_text(seconds / median(subject.seconds())) : "",
+      formatted("{:.2f}", typical.usage.cpu_seconds),
+      result.reads_text() ? formatted("{:.3f}", static_cast<double>(series.dataset.text_bytes) / seconds / 1e9) : "",
+      result.counts_rows() ? "" : format_count(files_a_second),
+      bytes_if_any(typical.usage.peak_rss_bytes),
+      result.reads_text() ? bytes_if_any(typical.parquet_bytes) : ""};
 }
 
 TextRow ratios_row(const CaseResult& result) {
@@ -121,8 +122,7 @@ void add_own_figures(const CaseResult& result, const Series& series, std::vector
   if (!series.is_valid()) rows.push_back({result.name, system, "INVALID"});
   for (const Figure& one : series.typical().figures) {
     const int decimals = one.value >= 100 || one.value == std::round(one.value) ? 0 : one.value >= 1 ? 2 : 3;
-    rows.push_back({result.name, system, one.name, one.unit,
-                    formatted("{:.{}f}", one.value, decimals),
+    rows.push_back({result.name, system, one.name, one.unit, formatted("{:.{}f}", one.value, decimals),
                     interval_text(median_interval(series.values(one.name)), decimals)});
   }
 }
@@ -162,12 +162,12 @@ std::string faults_text(const CaseResult& result, const Series& series) {
 
 std::string results_text(const BenchResults& results) {
   std::vector<TextRow> details = {{"case", "system", "seconds", "95% interval", "time / first's", "CPU s", "GB/s",
-                               "files/s", "peak memory", "Parquet"}};
+                                   "files/s", "peak memory", "Parquet"}};
   std::vector<TextRow> stages = {
       {"case, and seconds by stage", std::string(figure::kLedgerBytes), std::string(figure::kRequests)}};
   std::vector<TextRow> summary = {{"case", "files", "rows", "text", "fastest peer", "speed / peer's", "95% interval",
-                               "time / bare's", "Parquet / DuckDB's", "time / twin's", "load / list --stat",
-                               "--immutable / list", "peak memory"}};
+                                   "time / bare's", "Parquet / DuckDB's", "time / twin's", "load / list --stat",
+                                   "--immutable / list", "peak memory"}};
   std::vector<TextRow> own = {{"case", "system", "figure", "unit", "value", "95% interval"}};
   std::string invalid;
   for (const CaseResult& result : results.cases) {
@@ -180,8 +180,8 @@ std::string results_text(const BenchResults& results) {
       invalid += faults_text(result, series);
     }
   }
-  return formatted("{}\n{}{}{}{}{}{}\n", results_heading(results), aligned(details, 2), aligned(stages, 1), aligned(summary, 1),
-                   aligned(own, 4), remarks_text(results),
+  return formatted("{}\n{}{}{}{}{}{}\n", results_heading(results), aligned(details, 2), aligned(stages, 1),
+                   aligned(summary, 1), aligned(own, 4), remarks_text(results),
                    results.is_valid() && !results.cases.empty() ? "Every run passed its check.\n" : invalid);
 }
 

@@ -14,7 +14,7 @@ namespace {
 /// One build of Freshet, with what its cases share.
 struct MeasuredBuild {
   MeasuredBuild(const BenchProgram& program, BenchSettings all, DataShelf& shelf, const std::vector<std::string>& peers,
-       BenchResults& results, Progress& progress)
+                BenchResults& results, Progress& progress)
       : name(program.name),
         settings(std::move(all)),
         systems(program.path, settings.python, settings.folder, progress),

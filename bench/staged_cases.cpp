@@ -40,7 +40,8 @@ struct StagedKeys {
         changes(work.toml.integer("changes", 1, kMaxRows).value_or(100'000)),
         flags(work.toml.texts("flags").value_or(std::vector<std::string>())) {
     const auto works = works_of(work.measure);
-    if (!works.empty() && !work.toml.choice<size_t>("work", works)) work.toml.refuse("work", "is missing from this case");
+    if (!works.empty() && !work.toml.choice<size_t>("work", works))
+      work.toml.refuse("work", "is missing from this case");
     check_flags(work.toml, "flags", flags);
     if (!is_sized_by_rows(work.measure)) sizes.emplace(work);
   }
@@ -72,8 +73,7 @@ class StageScript {
       : progress_(context.progress),
         output_(context.settings.folder),
         scratch_(folder_for(StorageKind::tmpfs, context.settings)),
-        script_(context.systems.script(formatted("{}_stage", kMeasureNames[std::to_underlying(measure)])),
-                progress_) {}
+        script_(context.systems.script(formatted("{}_stage", kMeasureNames[std::to_underlying(measure)])), progress_) {}
   StageScript(const StageScript&) = delete;
   StageScript& operator=(const StageScript&) = delete;
 
@@ -131,9 +131,9 @@ Contest prepare_staged(const BenchCase& work, BenchContext& context) {
   const StagedKeys keys(work);
   const BenchSettings& settings = context.settings;
   const Dataset dataset =
-      keys.sizes
-          ? context.shelf.stock({keys.sizes->spec(work.dataset, settings)}, StorageKind::tmpfs).front()
-          : context.shelf.stock_enclosed(spec_with_rows(work, settings.scaled(keys.rows), settings), StorageKind::tmpfs);
+      keys.sizes ? context.shelf.stock({keys.sizes->spec(work.dataset, settings)}, StorageKind::tmpfs).front()
+                 : context.shelf.stock_enclosed(spec_with_rows(work, settings.scaled(keys.rows), settings),
+                                                StorageKind::tmpfs);
   StageScript& stage =
       context.shared<std::map<Measure, StageScript>>().try_emplace(work.measure, work.measure, context).first->second;
   const Json reply = stage.ask({{"work", keys.name},

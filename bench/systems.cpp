@@ -147,8 +147,8 @@ void Systems::check_rows(uint64_t rows, const std::string& output, BenchSample& 
 
 CommittedFiles Systems::commits_of_files(const std::string& table, int64_t first) const {
   CommittedFiles files;
-  const std::string failure = read_report(
-      ask_checker({"commits_of_files", table, std::to_string(first)}), [&](const Json& report) {
+  const std::string failure =
+      read_report(ask_checker({"commits_of_files", table, std::to_string(first)}), [&](const Json& report) {
         for (const auto& [name, file] : report.items()) files[name] = {file.at(0), file.at(1)};
       });
   if (!failure.empty()) fail("the table's log could not be read: {}", failure);

@@ -15,7 +15,6 @@
 namespace freshet {
 namespace {
 
-
 /// Long enough for the chores that follow a start. Both shrink with the scale.
 constexpr double kRestSeconds = 3;
 constexpr double kIdleSeconds = 15;

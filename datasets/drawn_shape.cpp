@@ -21,7 +21,8 @@ constexpr uint64_t kShapeStream = UINT64_MAX - 1;
 
 class ShapeDrawer {
   using enum ColumnKind;
-  static constexpr std::array kScalarKinds = {integer, number, real, boolean, timestamp, date, uuid, code, choice, text};
+  static constexpr std::array kScalarKinds = {integer, number, real, boolean, timestamp,
+                                              date,    uuid,   code, choice,  text};
 
  public:
   explicit ShapeDrawer(const DatasetSpec& spec)

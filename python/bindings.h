@@ -17,7 +17,8 @@ namespace freshet {
 /// Runs `work` on a thread of its own, and waits without the GIL. What it says goes to `logging`. Ctrl-C sets its
 /// Progress::stop, and is raised once it has returned. `work` must not touch Python's objects. Returns what it printed.
 /// `meanwhile` is called now and then on this thread, with the GIL; its exception stops the work as Ctrl-C does.
-std::string run_released(const Task::Work& work, const char* level = "info", const std::function<void()>& meanwhile = {});
+std::string run_released(const Task::Work& work, const char* level = "info",
+                         const std::function<void()>& meanwhile = {});
 
 /// Calls `work` on this thread without the GIL. It must not throw.
 void without_gil(const std::function<void()>& work);

@@ -123,7 +123,7 @@ std::vector<std::string> single_runs(const ResultSet& set) {
 }
 
 void add_caution(std::string_view topic, std::string_view opening, const std::vector<std::string>& items,
-         std::vector<Finding>& found) {
+                 std::vector<Finding>& found) {
   if (!items.empty()) found.push_back({Finding::Tone::caution, topic, formatted("{}: {}.", opening, listed(items))});
 }
 
@@ -146,11 +146,13 @@ std::string listed(const std::vector<std::string>& items) {
 
 std::vector<Finding> cautions(const ResultSet& set) {
   std::vector<Finding> found;
-  add_caution("Invalid runs", "These failed or gave the wrong output, and count in no figure", invalid_series(set), found);
-  add_caution("Different datasets", "These cases ran on different data from one run to the next, so their runs are kept apart",
-      cases_with_several_datasets(set), found);
-  add_caution("Different datasets", "These read other data than Freshet did, so they have no ratio", rivals_on_other_data(set),
-      found);
+  add_caution("Invalid runs", "These failed or gave the wrong output, and count in no figure", invalid_series(set),
+              found);
+  add_caution("Different datasets",
+              "These cases ran on different data from one run to the next, so their runs are kept apart",
+              cases_with_several_datasets(set), found);
+  add_caution("Different datasets", "These read other data than Freshet did, so they have no ratio",
+              rivals_on_other_data(set), found);
   return found;
 }
 

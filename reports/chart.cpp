@@ -67,7 +67,7 @@ View line_view(const Sweep& sweep, std::string_view parameter, const Axis& along
 std::vector<Section> chart_sections(const ResultSet& set) {
   std::vector<Section> sections = {loading_section(set),   listing_section(set), latency_section(set),
                                    crossover_section(set), scaling_section(set), flows_section(set),
-                                   python_section(set), stages_section(set),    kernels_section(set)};
+                                   python_section(set),    stages_section(set),  kernels_section(set)};
   for (Section& section : sections) {
     for (Chart& chart : section.charts) {
       std::erase_if(chart.views, [](const View& view) { return view.traces.empty(); });

@@ -54,7 +54,8 @@ void add_contests(std::string_view topic, const std::vector<Entry>& entries, std
                        formatted("Freshet is faster than every peer in {}. Its lead over the fastest is {}.", count,
                                  spread(some))});
     } else if (verdict == Verdict::loss) {
-      found.push_back({Tone::loss, topic, formatted("A peer is faster in {}. Its lead is {}.", count, ranked_list(some))});
+      found.push_back(
+          {Tone::loss, topic, formatted("A peer is faster in {}. Its lead is {}.", count, ranked_list(some))});
     } else {
       found.push_back({Tone::fact, topic, formatted("Too close to call in {}: {}.", count, ranked_list(some))});
     }

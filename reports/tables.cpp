@@ -71,7 +71,7 @@ Row times_row(const Entry& entry, const Series& series) {
       Cell{"of the ceiling", is_subject ? share_of_ceiling(entry) : std::nullopt},
       Cell{"text read", entry.result->reads_text() ? bytes_a_second(series) : std::nullopt},
       entry.result->counts_rows() ? amount_cell("rows in the table", static_cast<double>(typical.rows))
-                  : Cell{"files", files_a_second(series)},
+                                  : Cell{"files", files_a_second(series)},
       amount_cell("CPU time", typical.usage.cpu_seconds, kSeconds),
       amount_cell("peak memory", static_cast<double>(typical.usage.peak_rss_bytes), kBytes),
       amount_cell("read from disk", static_cast<double>(typical.usage.disk_read_bytes), kBytes),

@@ -8,6 +8,7 @@
 #include <thread>
 #include <utility>
 #include <vector>
+
 #include "engine/base/call_context.h"
 #include "engine/base/per_process.h"
 

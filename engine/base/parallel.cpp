@@ -12,8 +12,8 @@
 #include <optional>
 #include <vector>
 
-#include "engine/base/stages.h"
 #include "engine/base/call_context.h"
+#include "engine/base/stages.h"
 
 namespace freshet {
 namespace {

@@ -98,7 +98,9 @@ CallContext context_with(std::shared_ptr<StageLogs> logs) {
 
 }  // namespace
 
-Recording::Recording(bool keep_spans) : logs_(std::make_shared<StageLogs>(keep_spans)), context_(context_with(logs_)) { ++count_; }
+Recording::Recording(bool keep_spans) : logs_(std::make_shared<StageLogs>(keep_spans)), context_(context_with(logs_)) {
+  ++count_;
+}
 
 Recording::~Recording() { --count_; }
 

@@ -5,8 +5,8 @@
 #include <mutex>
 #include <thread>
 
-#include "engine/base/units.h"
 #include "engine/base/call_context.h"
+#include "engine/base/units.h"
 
 namespace freshet {
 

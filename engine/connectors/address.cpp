@@ -7,11 +7,11 @@
 #include <charconv>
 #include <ranges>
 
+#include "engine/base/environment.h"
 #include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "engine/base/url_text.h"
 #include "engine/io/file_input.h"
-#include "engine/base/environment.h"
 
 namespace freshet {
 namespace {

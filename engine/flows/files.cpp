@@ -107,8 +107,7 @@ bool add_uncommitted_holds(const DeltaTable& table, const LoadSettings& settings
     if (!settings.source_id.empty() && id != settings.source_id) continue;
     for (const Hold& hold : read_holds(table.storage(), id)) {
       found = true;
-      if (why.empty() || why == hold.path || why.ends_with('/' + hold.path))
-        listing.add(id, {}, report_of(hold));
+      if (why.empty() || why == hold.path || why.ends_with('/' + hold.path)) listing.add(id, {}, report_of(hold));
     }
   }
   return found;

@@ -15,7 +15,9 @@ std::string heartbeat_path(std::string_view flow_id) { return flow_folder(flow_i
 
 }  // namespace
 
-bool Heartbeat::is_stale() const { return std::chrono::milliseconds(now_ms() - time_ms) > kMostMissedBeats * kHeartbeatInterval; }
+bool Heartbeat::is_stale() const {
+  return std::chrono::milliseconds(now_ms() - time_ms) > kMostMissedBeats * kHeartbeatInterval;
+}
 
 std::optional<Heartbeat> read_heartbeat(const Storage& storage, std::string_view flow_id) {
   const std::string sealed = storage.read(heartbeat_path(flow_id)).value_or("");
@@ -24,13 +26,13 @@ std::optional<Heartbeat> read_heartbeat(const Storage& storage, std::string_view
   if (!body) return std::nullopt;
   WireReader in(*body);
   Heartbeat heartbeat{.time_ms = static_cast<int64_t>(in.number()),
-                   .process = in.number(),
-                   .root = std::string(in.text()),
-                   .discovery = std::string(in.text()),
-                   .backlog = in.number(),
-                   .behind_since_ms = static_cast<int64_t>(in.number()),
-                   .failure = std::string(in.text()),
-                   .ended = in.number() != 0};
+                      .process = in.number(),
+                      .root = std::string(in.text()),
+                      .discovery = std::string(in.text()),
+                      .backlog = in.number(),
+                      .behind_since_ms = static_cast<int64_t>(in.number()),
+                      .failure = std::string(in.text()),
+                      .ended = in.number() != 0};
   if (current) {
     heartbeat.kind = static_cast<SourceKind>(in.number());
     heartbeat.right_backlog = in.number();

@@ -28,7 +28,8 @@ std::vector<SourceHistory> histories_of(const DeltaTable& table, const std::stri
     histories.push_back({source.id, Ledger(table, source.id, {}, Access::read_only).history(limit)});
   }
   if (histories.empty() && !source_id.empty()) {
-    fail("the table has no source '{}': it has {}", source_id, known.empty() ? "none" : comma_list(known, &KnownSource::id));
+    fail("the table has no source '{}': it has {}", source_id,
+         known.empty() ? "none" : comma_list(known, &KnownSource::id));
   }
   return histories;
 }

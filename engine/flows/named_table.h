@@ -4,8 +4,8 @@
 #include <string_view>
 
 #include "engine/base/error.h"
-#include "engine/delta/delta_table.h"
 #include "engine/base/text.h"
+#include "engine/delta/delta_table.h"
 
 namespace freshet {
 
@@ -13,7 +13,8 @@ namespace freshet {
 struct NamedTable {
   /// Throws unless there is a table.
   explicit NamedTable(std::string_view location) : storage(open_storage(location)), table(*storage) {
-    if (!table.exists()) fail("there is no Delta table at {}: `freshet load SOURCE TABLE` makes one", printable(location));
+    if (!table.exists())
+      fail("there is no Delta table at {}: `freshet load SOURCE TABLE` makes one", printable(location));
   }
 
   std::unique_ptr<Storage> storage;

@@ -41,7 +41,8 @@ std::optional<StreamRequest> stream_request(const FlowSettings& settings) {
   const StreamRequest request{kind, settings, settings.stream, settings.follows};
   if (!is_stream(request)) return std::nullopt;
   if (settings.scatter.cluster != nullptr) {
-    fail(Exit::usage, "--dedupe, --lookup, --time and --watermark are for a load on one machine, which keeps their state");
+    fail(Exit::usage,
+         "--dedupe, --lookup, --time and --watermark are for a load on one machine, which keeps their state");
   }
   return request;
 }

@@ -11,8 +11,8 @@
 #include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "engine/flows/flow_settings.h"
-#include "engine/io/file_input.h"
 #include "engine/flows/topics/topics.h"
+#include "engine/io/file_input.h"
 
 namespace freshet {
 namespace {

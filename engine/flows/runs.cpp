@@ -6,12 +6,12 @@
 
 #include "engine/flows/alerts.h"
 #include "engine/flows/background_upkeep.h"
+#include "engine/flows/catalog/kept_table.h"
 #include "engine/flows/flow_settings.h"
 #include "engine/flows/heartbeat.h"
 #include "engine/flows/metrics.h"
 #include "engine/flows/open_run.h"
 #include "engine/ingest/execute.h"
-#include "engine/flows/catalog/kept_table.h"
 
 namespace freshet {
 namespace {
@@ -49,7 +49,7 @@ class Pulse {
             .kind = kind_,
             .discovery = std::move(state.discovery),
             .backlog = state.backlog - state.right_backlog,
-.right_backlog = state.right_backlog,
+            .right_backlog = state.right_backlog,
             .behind_since_ms = state.behind_since_ms,
             .failure = std::move(state.failure),
             .retained_log_bytes = state.gauges.retained_log_bytes};
@@ -82,8 +82,8 @@ class Pulse {
 RunObserver observer_for(Alerts& alerts, KeptTable& table, const RunHooks& hooks) {
   return {.committed =
               [&](const BatchReport& batch) {
-table.note_commit();
-alerts.committed(batch);
+                table.note_commit();
+                alerts.committed(batch);
                 hooks.committed(batch);
               },
           .held = [&](std::span<const Hold> holds) { alerts.held(holds); },
@@ -152,7 +152,8 @@ LoadSummary run_flow(const FlowSettings& settings, Progress& progress, const Run
     LoadSummary summary = run_located(with_locations(settings, table.location(), progress), progress, hooks,
                                       observer_for(alerts, table, hooks));
     table.finish();
-    if (!settings.follows) summary.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    if (!settings.follows)
+      summary.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     return summary;
   });
 }

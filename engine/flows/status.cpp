@@ -8,7 +8,9 @@
 #include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "engine/connectors/sync.h"
+#include "engine/flows/file_census.h"
 #include "engine/flows/flow_settings.h"
+#include "engine/flows/named_table.h"
 #include "engine/flows/open_run.h"
 #include "engine/ingest/planner.h"
 #include "engine/ingest/stray_messages.h"
@@ -16,8 +18,6 @@
 #include "engine/io/paths.h"
 #include "engine/streaming/mark.h"
 #include "engine/streaming/table_backlog.h"
-#include "engine/flows/named_table.h"
-#include "engine/flows/file_census.h"
 
 namespace freshet {
 namespace {
@@ -153,7 +153,8 @@ SourceStatus status_of(const DeltaTable& table, const KnownSource& source, const
   if (status.activity == Activity::watching) {
     const uint64_t files = left ? status.heartbeat->right_backlog : status.heartbeat->backlog;
     // A table's commits are counted below, once there is a batch. Until then all its files are one snapshot.
-    if (source.kind != SourceKind::connector) status.backlog = source.kind == SourceKind::table ? std::min<uint64_t>(files, 1) : files;
+    if (source.kind != SourceKind::connector)
+      status.backlog = source.kind == SourceKind::table ? std::min<uint64_t>(files, 1) : files;
     status.lag_ms = WatchState{.behind_since_ms = status.heartbeat->behind_since_ms}.lag_ms(now_ms());
   }
   if (!status.last_batch) return status;

@@ -63,7 +63,9 @@ struct SourceStatus {
   BatchTotals earlier;
 };
 
-inline Duration time_since(int64_t time_ms) { return std::chrono::milliseconds(std::max<int64_t>(now_ms() - time_ms, 0)); }
+inline Duration time_since(int64_t time_ms) {
+  return std::chrono::milliseconds(std::max<int64_t>(now_ms() - time_ms, 0));
+}
 
 /// What a healthy source stays within.
 struct HealthLimits {

@@ -34,8 +34,7 @@ std::string commit_text(const BatchNote& note, SourceKind kind) {
                                ? formatted("{}, {}", counted(note.files, "file"), counted(note.rows, "row"))
                                : counted(note.fates.read, "row") + " read";
   return formatted("{} ({} ago): batch {}, {}{}", instant_text(note.time_ms * 1000),
-                   format_duration(time_since(note.time_ms)),
-                   note.batch, what, fates_text(note.fates));
+                   format_duration(time_since(note.time_ms)), note.batch, what, fates_text(note.fates));
 }
 
 std::string progress_text(const SourceStatus& status) {

@@ -16,10 +16,10 @@
 #include "engine/ingest/reload.h"
 #include "engine/ingest/retype.h"
 #include "engine/ingest/scatter/scattered_execution.h"
-#include "engine/ingest/table_source.h"
 #include "engine/ingest/source_identity.h"
 #include "engine/ingest/table_destination.h"
 #include "engine/ingest/table_rules.h"
+#include "engine/ingest/table_source.h"
 #include "engine/schema/retyped.h"
 
 namespace freshet {
@@ -290,7 +290,8 @@ void FileBatch::report(BatchResult& total, uint64_t backlog, const std::function
 
 BatchResult store_batch(Flow& flow, const Work& work, const BatchOptions& options) {
   FileBatch batch(flow, work, options);
-  do batch.execute(); while (!batch.commit());
+  do batch.execute();
+  while (!batch.commit());
   return std::move(batch.result());
 }
 

@@ -7,10 +7,18 @@
 
 namespace freshet {
 
-BlockParser::BlockParser(const Context& context, const Evidence& evidence, Destination& destination, size_t writer_bytes)
-    : job_(context.job), pass_(context.pass), outcomes_(context.outcomes), formats_(context.formats), block_(context.block),
-      check_stop_(context.check_stop), facts_(job_), rows_(job_.rules, context.values, evidence),
-      parts_(rows_, destination, writer_bytes), loader_(rows_) {}
+BlockParser::BlockParser(const Context& context, const Evidence& evidence, Destination& destination,
+                         size_t writer_bytes)
+    : job_(context.job),
+      pass_(context.pass),
+      outcomes_(context.outcomes),
+      formats_(context.formats),
+      block_(context.block),
+      check_stop_(context.check_stop),
+      facts_(job_),
+      rows_(job_.rules, context.values, evidence),
+      parts_(rows_, destination, writer_bytes),
+      loader_(rows_) {}
 
 /// Has `build` add a stride to the builder and return its span, and encodes the chunk when it is due.
 bool BlockParser::take_stride(uint32_t index, const FileVersion& version, bool small, auto&& build) {
@@ -42,7 +50,8 @@ void BlockParser::parse(uint32_t index, const FileVersion& version, bool small) 
     const uint64_t from = std::max(span->begin, all.offset);
     const uint64_t to = std::min(span->end, end);
     const uint64_t line = from == all.offset ? all.line : span->line;
-    parse_text(facts, version, {all.bytes.substr(from - all.offset, to - from), from, line, all.last && to == end}, small);
+    parse_text(facts, version, {all.bytes.substr(from - all.offset, to - from), from, line, all.last && to == end},
+               small);
   }
 }
 

@@ -86,7 +86,8 @@ class Executor {
     if (pass.files.empty()) return pass;
     const int64_t until_ns = std::min(newest_ns, now_ns()) + job_.read.settle.count();
     const InStage stage(Stage::wait_files);
-    if (!sleep_unless_stopped(std::max(Duration(until_ns - now_ns()), Duration::zero()), progress_.stop)) throw Stopped();
+    if (!sleep_unless_stopped(std::max(Duration(until_ns - now_ns()), Duration::zero()), progress_.stop))
+      throw Stopped();
     for (const uint32_t file : pass.files) outcomes_.forgive(file);
     return pass;
   }

@@ -53,7 +53,7 @@ LoadSummary load(Flow& flow, const RunObserver& observer) {
     const uint64_t other_files = total.summary.files_loaded + planner.backlog();
     FileBatch batch(flow, *work, {.min_files = settings.min_files - std::min(settings.min_files, other_files)});
     do {
-      batch.execute();          // 3. Read.  4. Parse.  5. Encode.
+      batch.execute();  // 3. Read.  4. Parse.  5. Encode.
     } while (!batch.commit());  // 6. Commit.
     batch.report(total, planner.backlog(), observer.committed);
   }

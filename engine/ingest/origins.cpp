@@ -95,8 +95,8 @@ bool OriginFinder::has_left(const FileRecord& record) {
 bool OriginFinder::waits_for_writer(Claim& claim, const OpenSourceFile& file) const {
   const FileVersion& version = file.version;
   const int64_t now = now_ns();
-  const bool is_log =
-      !named_compressed(claim.path) && version.birth_ns != 0 && time_after(version.birth_ns, settings_.open_file_wait) < now;
+  const bool is_log = !named_compressed(claim.path) && version.birth_ns != 0 &&
+                      time_after(version.birth_ns, settings_.open_file_wait) < now;
   if (is_log) return false;
   if (file.writer == Writer::present) {
     claim.wait_reason = "it is still open for writing";

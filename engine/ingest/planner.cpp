@@ -59,7 +59,8 @@ class SurveyRound {
     const Resources& resources = flow_.settings().resources;
     const ListSettings settings{.threads = resources.threads, .io = resources.io, .stop = &flow_.progress().stop};
     if (paths) return list_paths(flow_.source(), *paths, settings, visitor);
-    return flow_.settings().scatter.cluster != nullptr ? list_scattered(flow_, settings, visitor) : list_source(flow_.source(), settings, visitor);
+    return flow_.settings().scatter.cluster != nullptr ? list_scattered(flow_, settings, visitor)
+                                                       : list_source(flow_.source(), settings, visitor);
   }
 
  private:
@@ -171,8 +172,9 @@ class Planner::State {
   void set_limits() {
     const LoadSettings& settings = flow_.settings();
     const bool is_scattered = settings.scatter.cluster != nullptr;
-    batch_limit_ = is_scattered ? plan_.max_cluster_files
-                                : batch_limit(plan_.max_files, settings.resources.memory_bytes, found_->backlog.reads());
+    batch_limit_ = is_scattered
+                       ? plan_.max_cluster_files
+                       : batch_limit(plan_.max_files, settings.resources.memory_bytes, found_->backlog.reads());
     byte_limit_ = plan_.max_bytes.value_or(is_scattered ? kClusterBatchBytes : UINT64_MAX);
   }
 

@@ -73,7 +73,9 @@ class Uses {
  private:
   /// Null unless it is a column, or a field in one.
   TextUse* use_of(const Expression& value) {
-    TextUse* parent = value.form == Form::column ? &top_ : value.form == Form::field ? use_of(value.arguments[0]) : nullptr;
+    TextUse* parent = value.form == Form::column  ? &top_
+                      : value.form == Form::field ? use_of(value.arguments[0])
+                                                  : nullptr;
     return parent == nullptr ? nullptr : &parent->fields.try_emplace(column_key(value.text), value.text).first->second;
   }
 

@@ -13,9 +13,9 @@
 #include "engine/base/text.h"
 #include "engine/discovery/discovery.h"
 #include "engine/ingest/batch_messages.h"
+#include "engine/ingest/hold_book.h"
 #include "engine/ingest/paced_cleaner.h"
 #include "engine/ingest/planner.h"
-#include "engine/ingest/hold_book.h"
 #include "engine/ingest/run_status.h"
 #include "engine/ingest/source_identity.h"
 #include "engine/ingest/stray_messages.h"
@@ -151,7 +151,8 @@ class Watch::Loop {
       result.holds = surveyed_holds();
       for (std::optional<Work> work; !progress_.stop && (work = next_work()); work.reset()) {
         FileBatch batch(*flow_, *work, {.patient = false});
-        do batch.execute(); while (!batch.commit());
+        do batch.execute();
+        while (!batch.commit());
         batch.report(result, planner_->backlog(), committed);
       }
     }
@@ -243,11 +244,11 @@ class Watch::Loop {
 
   void publish(uint64_t backlog) {
     status_.change([&](WatchState& state) {
-    state.discovery = name_of(discovery_->mode());
-    state.backlog = backlog;
-    state.behind_since_ms = too_few_.empty() ? pending_.since_ms : too_few_.since_ms;
-    state.total.files_held = holds_->held();
-    state.total.files_waiting = holds_->waiting();
+      state.discovery = name_of(discovery_->mode());
+      state.backlog = backlog;
+      state.behind_since_ms = too_few_.empty() ? pending_.since_ms : too_few_.since_ms;
+      state.total.files_held = holds_->held();
+      state.total.files_waiting = holds_->waiting();
     });
   }
 

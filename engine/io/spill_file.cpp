@@ -5,9 +5,9 @@
 #include <filesystem>
 #include <system_error>
 
+#include "engine/base/environment.h"
 #include "engine/base/error.h"
 #include "engine/base/text.h"
-#include "engine/base/environment.h"
 #include "engine/io/file_input.h"
 
 namespace freshet {

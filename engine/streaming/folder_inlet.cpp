@@ -4,12 +4,12 @@
 #include "engine/ingest/batch_checks.h"
 #include "engine/ingest/planner.h"
 #include "engine/ingest/query_rules.h"
+#include "engine/ingest/table_source.h"
 #include "engine/ingest/watch.h"
 #include "engine/schema/changes.h"
 #include "engine/streaming/inlet.h"
 #include "engine/streaming/input_types.h"
 #include "engine/streaming/result.h"
-#include "engine/ingest/table_source.h"
 
 namespace freshet {
 namespace {
@@ -82,8 +82,7 @@ class Folder : public FolderInlet {
   void check_is_no_table() {
     const auto is_parquet = [](const WorkFile& file) { return file.path.ends_with(".parquet"); };
     const std::string& root = flow().root();
-    if (std::ranges::none_of(work_->files, is_parquet) || !(is_delta_table(root) || is_begun_table(root)))
-      return;
+    if (std::ranges::none_of(work_->files, is_parquet) || !(is_delta_table(root) || is_begun_table(root))) return;
     fail("{} was taken for a folder of files, and is a Delta table; start again, with the table itself as the source",
          printable(root));
   }

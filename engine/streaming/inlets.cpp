@@ -6,8 +6,8 @@
 #include "engine/base/text.h"
 #include "engine/ingest/source_identity.h"
 #include "engine/ingest/stream_guard.h"
-#include "engine/io/paths.h"
 #include "engine/ingest/table_source.h"
+#include "engine/io/paths.h"
 
 namespace freshet {
 namespace {
@@ -101,7 +101,7 @@ void check_same_right(const StreamRequest& request, const DeltaTable& table, con
   const KnownSource* source = find_source(known, right.source_id, {});
   if (source == nullptr || !request.settings.source_id.empty()) return;
   const std::string root = is_delta_table(right.source) ? canonical_location(right.source)
-                                                             : resolve_source(right.source, right.selection).root;
+                                                        : resolve_source(right.source, right.selection).root;
   if (root == source->root) return;
   fail(Exit::usage,
        "the definition has changed: the join into {} began with {} as RIGHT. If that has only moved, give --source-id "

@@ -68,7 +68,8 @@ class Sizing {
   double average_rate() const { return work_.average_rate() / machines_; }
   double peak_rate() const { return work_.busiest_rate() / machines_; }
   double largest_backlog() const {
-    return std::max({1.0, work_.existing_files / machines_, average_rate() * std::max(kDaySeconds, work_.outage_seconds)});
+    return std::max(
+        {1.0, work_.existing_files / machines_, average_rate() * std::max(kDaySeconds, work_.outage_seconds)});
   }
   double busy(const Site& site) const { return peak_rate() * site.file_seconds(Cache::warm).value; }
 
@@ -92,7 +93,8 @@ class Sizing {
   }
 
   Estimate commits_a_day(const Pace& pace) const {
-    return machines_ * Estimate(std::min(average_rate() * kDaySeconds, kDaySeconds / pace.interval.value), pace.interval.basis);
+    return machines_ *
+           Estimate(std::min(average_rate() * kDaySeconds, kDaySeconds / pace.interval.value), pace.interval.basis);
   }
 
   Estimate request_cost(const Pace& pace, double scans_a_day, bool has_events) const {
@@ -210,8 +212,9 @@ void Sizing::add_notes(CapacityPlan& plan) const {
   }
   if (plan.scale_out.needs_more_machines() && prices_.store &&
       plan.scale_out.highest_rate() > prices_.store->reads_per_second) {
-    notes.push_back(formatted("The store gives about {:.0f} reads a second for one prefix, so spread the files over many.",
-                              prices_.store->reads_per_second));
+    notes.push_back(
+        formatted("The store gives about {:.0f} reads a second for one prefix, so spread the files over many.",
+                  prices_.store->reads_per_second));
   }
   if (plan.memory_bytes.value > ram_bytes_) {
     notes.emplace_back("The process needs more memory than the machine has, for the backlog that it may meet.");

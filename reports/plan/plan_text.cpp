@@ -11,7 +11,6 @@ namespace {
 
 constexpr double kYear = 365.25 * kDaySeconds;
 
-
 std::string bytes_text(double bytes) {
   return bytes < 1e18 ? format_bytes(static_cast<uint64_t>(bytes)) : formatted("{:.3g} EB", bytes / 1e18);
 }
@@ -29,9 +28,9 @@ std::string spark_text(const Demand& demand) {
   const double drivers = demand.spark_drivers.value_or(1).value;
   return formatted("`freshet.spark.load` with about {} worker core{}{}", count_text(demand.spark_workers.value),
                    demand.spark_workers.value > 1 ? "s" : "",
-                   drivers > 1 ? formatted(", shared among {} drivers that each take a part of the source",
-                                           count_text(drivers))
-                               : "");
+                   drivers > 1
+                       ? formatted(", shared among {} drivers that each take a part of the source", count_text(drivers))
+                       : "");
 }
 
 /// Empty if the plan's machine is enough.
@@ -58,7 +57,8 @@ std::string scale_out_text(const CapacityPlan& plan) {
   text += backlog_text("Catching up after the outage", scale.outage, plan);
   if (text.empty()) return "One machine is enough.\n";
   if (!scale.needs_more_machines() || scale.driver_seconds) return text;
-  return text + "The results have no load on Spark, so a driver's limit is not known; `freshet bench spark` measures it.\n";
+  return text +
+         "The results have no load on Spark, so a driver's limit is not known; `freshet bench spark` measures it.\n";
 }
 
 std::string advice_text(const CapacityPlan& plan) {

@@ -12,7 +12,8 @@ constexpr unsigned kMostCores = 1'024;
 
 void Workload::check() const {
   if (file_bytes < 1) fail(Exit::usage, "--file-size must be at least 1 byte");
-  if (!(days > 0 && days <= kMostPlannedDays)) fail(Exit::usage, "--days must be above 0 and at most {:.0f}", kMostPlannedDays);
+  if (!(days > 0 && days <= kMostPlannedDays))
+    fail(Exit::usage, "--days must be above 0 and at most {:.0f}", kMostPlannedDays);
   if (latency_seconds <= 0) fail(Exit::usage, "--latency must be above 0");
   if (within_seconds < 1) fail(Exit::usage, "--within must be at least 1s");
   if (!(files_per_day >= 0)) fail(Exit::usage, "--files-per-day must be 0 or more");

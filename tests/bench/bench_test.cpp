@@ -21,17 +21,18 @@ using testing::AllOf;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-Series timed_series(Role role, const std::string& system, const std::vector<double>& seconds, uint64_t parquet_bytes = 100,
-              uint64_t text_bytes = 1000) {
+Series timed_series(Role role, const std::string& system, const std::vector<double>& seconds,
+                    uint64_t parquet_bytes = 100, uint64_t text_bytes = 1000) {
   Series made = {role, system, {.text_bytes = text_bytes}};
   for (const double one : seconds) made.samples.push_back({.usage = {one}, .parquet_bytes = parquet_bytes});
   return made;
 }
 
 TEST(Ratios, CompareMediansWithTheFastestPeer) {
-  const CaseResult result = {"case",
-                             {timed_series(Role::subject, "freshet", {9, 2, 1}, 110), timed_series(Role::peer, "duckdb", {8}),
-                              timed_series(Role::peer, "polars", {7, 5}), timed_series(Role::twin, "freshet", {2}, 100, 2000)}};
+  const CaseResult result = {
+      "case",
+      {timed_series(Role::subject, "freshet", {9, 2, 1}, 110), timed_series(Role::peer, "duckdb", {8}),
+       timed_series(Role::peer, "polars", {7, 5}), timed_series(Role::twin, "freshet", {2}, 100, 2000)}};
   const Ratios ratios = result.ratios();
   EXPECT_EQ(ratios.fastest_peer, "polars");
   EXPECT_EQ(ratios.speedup, 3.0);

@@ -14,7 +14,11 @@ TEST(Heartbeat, HoldsTheKindWhateverTheModeIsCalled) {
   const ScratchFolder scratch;
   const auto storage = open_storage(scratch / "table");
   storage->put(flow_lock("a"), "");
-  const Heartbeat beat{.root = "/in", .kind = SourceKind::table, .discovery = "query", .backlog = 2, .right_backlog = 3,
+  const Heartbeat beat{.root = "/in",
+                       .kind = SourceKind::table,
+                       .discovery = "query",
+                       .backlog = 2,
+                       .right_backlog = 3,
                        .retained_log_bytes = 4};
   write_heartbeat(*storage, "a", beat);
   EXPECT_EQ(read_heartbeat(*storage, "a"), beat);
@@ -30,9 +34,14 @@ TEST(Heartbeat, TheFirstVersionIsRead) {
   out.text("");
   for (const uint64_t number : {0, 9}) out.number(number);
   storage->put(flow_folder("a") + "/heartbeat", seal("freshet heartbeat 1\n", out.view()));
-  EXPECT_EQ(read_heartbeat(*storage, "a"),
-            (Heartbeat{.time_ms = 5, .process = 6, .root = "postgresql://host/shop", .kind = SourceKind::connector,
-                       .discovery = "cdc", .backlog = 7, .behind_since_ms = 8, .retained_log_bytes = 9}));
+  EXPECT_EQ(read_heartbeat(*storage, "a"), (Heartbeat{.time_ms = 5,
+                                                      .process = 6,
+                                                      .root = "postgresql://host/shop",
+                                                      .kind = SourceKind::connector,
+                                                      .discovery = "cdc",
+                                                      .backlog = 7,
+                                                      .behind_since_ms = 8,
+                                                      .retained_log_bytes = 9}));
 }
 
 }  // namespace

@@ -35,7 +35,8 @@ TEST(HostProgram, EachCallKeepsItsCloudSettingsOnEveryThread) {
   call_twice([](int call, std::latch& both_began) {
     const std::string endpoint = formatted("http://127.0.0.1:{}", call);
     const std::string key = formatted("key{}", call);
-    const CloudScope scope({.endpoints = {endpoint}, .variables = {{"AWS_ACCESS_KEY_ID", key}, {"AWS_SECRET_ACCESS_KEY", "x"}}});
+    const CloudScope scope(
+        {.endpoints = {endpoint}, .variables = {{"AWS_ACCESS_KEY_ID", key}, {"AWS_SECRET_ACCESS_KEY", "x"}}});
     both_began.arrive_and_wait();
     const auto check = [&](size_t) { EXPECT_EQ(endpoint_and_key(), endpoint + " " + key); };
     for_each_index(200, 4, check);
@@ -60,7 +61,8 @@ TEST(HostProgram, GivenCredentialsAreNeverMixedWithTheEnvironments) {
     EXPECT_EQ(first_variable(cloud_settings()->variables, {"AWS_SESSION_TOKEN", "AWS_REGION"}), "eu-west-1");
   });
   EXPECT_THROW(with_environment({{"AWS_ACCESS_KEY_ID", "a"}}), Error);
-  EXPECT_THAT([] { with_environment({{"AWS_PROFILE", "a"}}); }, testing::ThrowsMessage<Error>(testing::HasSubstr("AWS_PROFILE")));
+  EXPECT_THAT([] { with_environment({{"AWS_PROFILE", "a"}}); },
+              testing::ThrowsMessage<Error>(testing::HasSubstr("AWS_PROFILE")));
 }
 
 TEST(HostProgram, ARecordingSeesOnlyItsOwnCall) {

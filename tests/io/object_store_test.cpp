@@ -7,9 +7,9 @@
 #include "engine/io/cloud/lease.h"
 #include "engine/io/cloud/object_input.h"
 #include "engine/io/paths.h"
+#include "engine/io/source_cleanup.h"
 #include "engine/io/source_reader.h"
 #include "tests/io/memory_bucket.h"
-#include "engine/io/source_cleanup.h"
 
 namespace freshet {
 namespace {

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
+#include "engine/base/environment.h"
 #include "engine/base/text.h"
 #include "engine/connectors/rest/cursor.h"
 #include "engine/connectors/rest/token_store.h"
 #include "engine/io/file_input.h"
-#include "engine/base/environment.h"
 
 namespace freshet::rest {
 namespace {

@@ -8,11 +8,11 @@
 #include <map>
 #include <mutex>
 
+#include "engine/base/environment.h"
 #include "engine/base/retry.h"
 #include "engine/base/text.h"
 #include "engine/connectors/rest/cursor.h"
 #include "engine/ingest/execute.h"
-#include "engine/base/environment.h"
 
 namespace freshet::rest {
 namespace {

@@ -4,12 +4,12 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include "engine/base/environment.h"
 #include "engine/base/retry.h"
 #include "engine/io/durable_files.h"
 #include "engine/io/file_input.h"
 #include "engine/io/paths.h"
 #include "engine/ledger/wire.h"
-#include "engine/base/environment.h"
 
 namespace freshet::rest {
 namespace {

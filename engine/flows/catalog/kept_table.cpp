@@ -42,7 +42,9 @@ std::string locate_table(const std::string& table, const CatalogSettings& settin
 std::optional<std::string> find_table(const std::string& table, const CatalogSettings& settings, Progress& progress) {
   const std::optional<FullName> name = full_name_in(table, settings);
   if (!name) return table;
-  return look_up(*name, settings, TableUse::read, progress).transform([](const CatalogPlace& place) { return place.location; });
+  return look_up(*name, settings, TableUse::read, progress).transform([](const CatalogPlace& place) {
+    return place.location;
+  });
 }
 
 class KeptTable::Keeper {
@@ -93,7 +95,8 @@ class KeptTable::Keeper {
       return kStopCheckInterval;
     } catch (const std::exception& error) {
       is_due = true;
-      if (!progress_.stop && std::exchange(last_failure_, error.what()).empty()) progress_.say(failure_line(error.what()));
+      if (!progress_.stop && std::exchange(last_failure_, error.what()).empty())
+        progress_.say(failure_line(error.what()));
       return backoff_.next();
     }
   }

@@ -31,8 +31,8 @@ class KeptTable {
 
   /// Returns at once. Any thread may call it.
   void note_commit();
-  /// Waits for the catalog to have the table's columns. Throws if the name is left unregistered, and otherwise only says
-  /// what fails.
+  /// Waits for the catalog to have the table's columns. Throws if the name is left unregistered, and otherwise only
+  /// says what fails.
   void finish();
 
  private:

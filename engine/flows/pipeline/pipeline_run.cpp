@@ -5,16 +5,16 @@
 #include <deque>
 
 #include "engine/base/background.h"
+#include "engine/base/call_context.h"
 #include "engine/base/text.h"
 #include "engine/base/ticker.h"
+#include "engine/flows/catalog/kept_table.h"
 #include "engine/flows/open_run.h"
 #include "engine/flows/pipeline/flow_worker.h"
-#include "engine/ingest/execute.h"
-#include "engine/ledger/flow_lock.h"
-#include "engine/ingest/table_source.h"
-#include "engine/base/call_context.h"
-#include "engine/flows/catalog/kept_table.h"
 #include "engine/flows/pipeline/progress_group.h"
+#include "engine/ingest/execute.h"
+#include "engine/ingest/table_source.h"
+#include "engine/ledger/flow_lock.h"
 
 namespace freshet {
 namespace {
@@ -24,7 +24,8 @@ constexpr size_t kChecksAtOnce = 8;
 /// A pipeline's workers, with its lock. Publishes their states.
 class Crew {
  public:
-  Crew(const Pipeline& pipeline, const PipelineLog& log, Progress& progress) : progress_(progress), group_(pipeline, progress) {
+  Crew(const Pipeline& pipeline, const PipelineLog& log, Progress& progress)
+      : progress_(progress), group_(pipeline, progress) {
     take_folder(pipeline);
     const std::vector<FlowState> before = folder_ ? read_flow_states(*folder_) : std::vector<FlowState>();
     for (const PipelineFlow& flow : pipeline.flows) {
@@ -87,7 +88,9 @@ struct Finding {
 void check_other_sources(const PipelineFlow& flow, Progress& progress) {
   for (const std::string& read : places_read(flow.settings)) {
     if (std::ranges::contains(flow.supplies, read, &Supply::table)) continue;
-    const std::string location = is_files_source(flow.settings, read) ? read : locate_table(read, flow.settings.catalog, TableUse::read, progress);
+    const std::string location = is_files_source(flow.settings, read)
+                                     ? read
+                                     : locate_table(read, flow.settings.catalog, TableUse::read, progress);
     if (is_delta_table(location)) continue;
     FlowSettings plain;
     plain.source = location;

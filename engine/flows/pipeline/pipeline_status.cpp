@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "engine/base/text.h"
+#include "engine/flows/catalog/kept_table.h"
 #include "engine/flows/pipeline/flow_states.h"
 #include "engine/flows/pipeline/pipeline.h"
 #include "engine/io/paths.h"
-#include "engine/flows/catalog/kept_table.h"
 
 namespace freshet {
 namespace {
@@ -35,9 +35,9 @@ void add_sources(FlowStatus& status, StatusQuery query, Progress& progress) {
   try {
     const std::optional<std::string> location = find_table(settings.table, settings.catalog, progress);
     if (!location) return;
-    status.sources = find_statuses(
-        {.table = *location, .source_id = has_one ? status.state.source_id : "", .state = settings.state}, query,
-        progress);
+    status.sources =
+        find_statuses({.table = *location, .source_id = has_one ? status.state.source_id : "", .state = settings.state},
+                      query, progress);
   } catch (const Error& error) {
     status.problems.emplace_back(error.what());
   }

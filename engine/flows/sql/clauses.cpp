@@ -1,8 +1,8 @@
 #include "engine/flows/sql/clauses.h"
 
 #include "engine/base/text.h"
-#include "engine/flows/option_table.h"
 #include "engine/flows/catalog/full_name.h"
+#include "engine/flows/option_table.h"
 
 namespace freshet::sql {
 namespace {

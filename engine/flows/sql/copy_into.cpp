@@ -2,15 +2,15 @@
 
 #include "engine/base/text.h"
 #include "engine/delta/delta_table.h"
+#include "engine/flows/catalog/kept_table.h"
 #include "engine/flows/flow_settings.h"
+#include "engine/flows/open_run.h"
 #include "engine/flows/runs.h"
 #include "engine/flows/sql/clauses.h"
 #include "engine/flows/summary.h"
 #include "engine/ingest/execute.h"
 #include "engine/ingest/table_rules.h"
 #include "engine/schema/names.h"
-#include "engine/flows/catalog/kept_table.h"
-#include "engine/flows/open_run.h"
 
 namespace freshet::sql {
 namespace {
@@ -30,7 +30,7 @@ class CopyInto {
       : statement_(statement),
         session_(session),
         table_(given_table(*statement.find("table"), catalog)),
- unity_(catalog.unity),
+        unity_(catalog.unity),
         select_(statement.find("select")),
         positions_(statement.find("positions")),
         options_(statement, session) {
@@ -134,7 +134,8 @@ class CopyInto {
   }
 
   std::vector<std::string> positional_columns() const {
-    const std::unique_ptr<Storage> storage = open_storage(locate_table(table_, unity_, TableUse::make, session_.progress));
+    const std::unique_ptr<Storage> storage =
+        open_storage(locate_table(table_, unity_, TableUse::make, session_.progress));
     const DeltaTable table(*storage);
     const RowRules rules = row_rules({}, table, table.schema());
     std::vector<std::string> names;

@@ -34,7 +34,8 @@ Step prepare(const Syntax& statement, Catalog& catalog, const Session& session) 
 
 Catalog catalog_of(const Session& session) {
   Catalog catalog{catalog_settings_from(session.options)};
-  if (!catalog.unity.location.empty()) fail(Exit::usage, "statements take no `location`: write LOCATION in CREATE TABLE");
+  if (!catalog.unity.location.empty())
+    fail(Exit::usage, "statements take no `location`: write LOCATION in CREATE TABLE");
   return catalog;
 }
 

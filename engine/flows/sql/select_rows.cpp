@@ -7,13 +7,13 @@
 #include "engine/delta/scan.h"
 #include "engine/expr/compute/cells.h"
 #include "engine/expr/evaluator.h"
+#include "engine/flows/catalog/kept_table.h"
 #include "engine/flows/named_table.h"
 #include "engine/flows/show.h"
 #include "engine/flows/sql/clauses.h"
 #include "engine/flows/sql/file_states.h"
 #include "engine/ingest/execute.h"
 #include "engine/ingest/projection.h"
-#include "engine/flows/catalog/kept_table.h"
 
 namespace freshet::sql {
 namespace {

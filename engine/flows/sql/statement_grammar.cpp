@@ -168,6 +168,8 @@ bool script(Cursor& cursor) { return run(cursor, *(unlisted(";") | (rule(stateme
 
 std::vector<Syntax> parse_script(std::string_view text) { return Scanner::parse(text, productions::script); }
 
-Syntax parse_expectation(std::string_view text) { return std::move(Scanner::parse(text, productions::expectation).front()); }
+Syntax parse_expectation(std::string_view text) {
+  return std::move(Scanner::parse(text, productions::expectation).front());
+}
 
 }  // namespace freshet::sql

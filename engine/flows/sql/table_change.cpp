@@ -15,7 +15,6 @@
 namespace freshet::sql {
 namespace {
 
-
 Field& field_at(Type& schema, std::span<const Syntax> path) {
   Type* parent = &schema;
   Field* field = nullptr;

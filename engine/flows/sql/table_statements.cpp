@@ -4,13 +4,13 @@
 #include <array>
 
 #include "engine/base/text.h"
+#include "engine/flows/catalog/kept_table.h"
 #include "engine/flows/flow_settings.h"
 #include "engine/flows/runs.h"
 #include "engine/flows/sql/clauses.h"
 #include "engine/flows/sql/table_change.h"
 #include "engine/flows/summary.h"
 #include "engine/schema/names.h"
-#include "engine/flows/catalog/kept_table.h"
 
 namespace freshet::sql {
 namespace {
@@ -60,7 +60,8 @@ struct Definition {
     if (const Syntax* clause = statement.find("LOCATION")) {
       const std::optional<std::string> name = catalog_name(table);
       if (!name) fail_at(clause->offset, "the table is given by its location already");
-      (is_unity_name(table, catalog) ? unity.location : catalog.declared[*name]) = folder_of(clause->children.front(), catalog);
+      (is_unity_name(table, catalog) ? unity.location : catalog.declared[*name]) =
+          folder_of(clause->children.front(), catalog);
     }
     place = given_table(table, catalog);
     const Syntax* format = statement.find("USING");

@@ -1,8 +1,8 @@
 // The options that clauses of SQL statements stand for. Files remember them, so `reload` reads them the same way.
 
-#include "engine/flows/topics/topics.h"
 #include "engine/flows/sql/clauses.h"
 #include "engine/flows/sql/statement_grammar.h"
+#include "engine/flows/topics/topics.h"
 
 namespace freshet::topics {
 

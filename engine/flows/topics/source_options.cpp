@@ -1,7 +1,7 @@
 // The options that say which files load, when, and with what.
 
-#include "engine/flows/topics/topics.h"
 #include "engine/flows/metrics.h"
+#include "engine/flows/topics/topics.h"
 
 namespace freshet::topics {
 namespace {

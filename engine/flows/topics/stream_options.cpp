@@ -14,7 +14,6 @@
 namespace freshet::topics {
 namespace {
 
-
 /// Far past any use, and short enough that no sum of times overflows.
 constexpr Duration kLongest = std::chrono::years(100);
 

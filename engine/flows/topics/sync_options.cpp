@@ -5,7 +5,6 @@
 namespace freshet::topics {
 namespace {
 
-
 std::vector<Option> connector_options() {
   return {
       {.flag = "from",

@@ -60,7 +60,9 @@ std::vector<RowRun> joined_in_order(std::vector<RowRun> runs) {
 
 }  // namespace
 
-Column copied_as(const Column& chunk, const Type& from, const Type& to) { return sealed_as(duplicate(chunk), from, to); }
+Column copied_as(const Column& chunk, const Type& from, const Type& to) {
+  return sealed_as(duplicate(chunk), from, to);
+}
 
 class Gatherer::Writer final : public PartWriter {
  public:

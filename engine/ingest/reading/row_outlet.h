@@ -3,8 +3,8 @@
 #include <functional>
 #include <span>
 
-#include "engine/ingest/reading/packed_rows.h"
 #include "engine/columns/tally.h"
+#include "engine/ingest/reading/packed_rows.h"
 
 namespace freshet {
 

@@ -23,17 +23,18 @@ void check_worker_clock(const Flow& flow, const TaskReply& reply, int64_t receiv
   const Duration lead(reply.ended_ns - received_ns);
   const Duration settle = flow.settings().read.settle;
   if (settle == Duration::zero() || lead <= std::max(kMostClockLead, settle / 2)) return;
-  fail("the clock of the worker {} is at least {} ahead of the driver's, so it cannot tell whether a file is --settle "
-       "old; set the clocks right, or raise --settle",
-       printable(reply.host), format_duration(lead));
+  fail(
+      "the clock of the worker {} is at least {} ahead of the driver's, so it cannot tell whether a file is --settle "
+      "old; set the clocks right, or raise --settle",
+      printable(reply.host), format_duration(lead));
 }
 
 }  // namespace
 
 void run_round(const Flow& flow, std::variant<ListOrder, BuildOrder> order, std::vector<std::string> tasks,
                const std::function<void(size_t, TaskReply&)>& take) {
-  const std::string brief = pack_message(
-      TaskBrief{flow.root(), cloud_access({{flow.root(), flow.storage().location()}}), std::move(order)});
+  const std::string brief =
+      pack_message(TaskBrief{flow.root(), cloud_access({{flow.root(), flow.storage().location()}}), std::move(order)});
   std::vector<size_t> indexes(tasks.size());
   std::ranges::iota(indexes, 0);
   for (int tries = 1; !tasks.empty(); ++tries) {
@@ -71,9 +72,10 @@ void run_round(const Flow& flow, std::variant<ListOrder, BuildOrder> order, std:
 }
 
 void fail_unshared(std::string_view host, std::string_view location, std::string_view how) {
-  fail("{} is not the same for the driver and for {}: {}. Every machine must reach the source and the table under the "
-       "same name, in a bucket or on a shared filesystem",
-       printable(location), host.empty() ? "this worker" : "the worker " + printable(host), how);
+  fail(
+      "{} is not the same for the driver and for {}: {}. Every machine must reach the source and the table under the "
+      "same name, in a bucket or on a shared filesystem",
+      printable(location), host.empty() ? "this worker" : "the worker " + printable(host), how);
 }
 
 bool source_has(const std::string& root, std::string_view path) {

@@ -32,7 +32,8 @@ std::vector<FileSlice> slice_files(std::span<const WorkFile> files, bool are_rem
   if (files.empty()) return {};
 
   std::vector<FileSlice> slices;
-  uint64_t slices_left = std::min<uint64_t>(files.size(), tasks != 0 ? tasks : slices_for(weight_left, std::max(slots, 1U)));
+  uint64_t slices_left =
+      std::min<uint64_t>(files.size(), tasks != 0 ? tasks : slices_for(weight_left, std::max(slots, 1U)));
   for (uint32_t file = 0; file < files.size(); --slices_left) {
     FileSlice& slice = slices.emplace_back(file);
     const uint64_t wanted = weight_left / slices_left;

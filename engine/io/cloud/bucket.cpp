@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "engine/base/error.h"
+#include "engine/base/per_process.h"
 #include "engine/base/text.h"
 #include "engine/io/paths.h"
-#include "engine/base/per_process.h"
 
 namespace freshet {
 namespace {

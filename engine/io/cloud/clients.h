@@ -14,8 +14,8 @@
 #include "engine/base/buffer.h"
 #include "engine/base/module.h"
 #include "engine/base/units.h"
-#include "engine/io/cloud/location.h"
 #include "engine/io/cloud/cloud_variables.h"
+#include "engine/io/cloud/location.h"
 
 namespace freshet {
 

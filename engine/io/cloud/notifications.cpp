@@ -25,7 +25,8 @@ class Site {
     if (source.cloud != Cloud::s3) {
       fail(Exit::usage, "only S3's notifications can be managed; the manual gives the set-up for Azure and GCS");
     }
-    client_.reset(cloud_entry<decltype(freshet_open_notifications)>(Cloud::s3, "freshet_open_notifications")(settings_));
+    client_.reset(
+        cloud_entry<decltype(freshet_open_notifications)>(Cloud::s3, "freshet_open_notifications")(settings_));
     name = formatted("{}{}-{:016x}", kOurStart, source.bucket.substr(0, kBucketBytesInName),
                      XXH3_64bits(url_.data(), url_.size()));
     std::ranges::replace_if(name, [](char letter) { return !is_alphanumeric(letter); }, '-');

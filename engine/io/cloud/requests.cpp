@@ -140,7 +140,7 @@ ClientSettings client_settings(const ObjectLocation& location) {
           .endpoint = endpoint_of(kStores[cloud], *settings),
           .queue_endpoint = endpoint_of(kQueues[cloud], *settings),
           .timeout = settings->timeout,
-.variables = settings->variables};
+          .variables = settings->variables};
 }
 
 std::string_view module_of(Cloud cloud) { return kClouds[std::to_underlying(cloud)].module; }

@@ -4,7 +4,6 @@
 #include <aws/core/auth/AWSCredentialsProviderChain.h>
 #include <aws/core/client/DefaultRetryStrategy.h>
 
-
 namespace freshet::aws {
 namespace {
 
@@ -21,15 +20,19 @@ std::shared_ptr<Aws::Auth::AWSCredentialsProvider> provider_for(const CloudVaria
   const std::string id = first_variable(variables, {"AWS_ACCESS_KEY_ID"});
   const std::string secret = first_variable(variables, {"AWS_SECRET_ACCESS_KEY"});
   if (id.empty() || secret.empty()) return std::make_shared<Aws::Auth::DefaultAWSCredentialsProviderChain>();
-  return std::make_shared<Aws::Auth::SimpleAWSCredentialsProvider>(id, secret, first_variable(variables, {"AWS_SESSION_TOKEN"}));
+  return std::make_shared<Aws::Auth::SimpleAWSCredentialsProvider>(id, secret,
+                                                                   first_variable(variables, {"AWS_SESSION_TOKEN"}));
 }
 
 }  // namespace
 
-Account::Account(ClientSettings settings) : settings_(std::move(settings)), credentials_(provider_for(settings_.variables)) {}
+Account::Account(ClientSettings settings)
+    : settings_(std::move(settings)), credentials_(provider_for(settings_.variables)) {}
 
-Aws::Client::ClientConfiguration Account::configuration(const std::string& endpoint, const std::string& region, Duration timeout) const {
-  const std::string named = region.empty() ? first_variable(settings_.variables, {"AWS_DEFAULT_REGION", "AWS_REGION"}) : region;
+Aws::Client::ClientConfiguration Account::configuration(const std::string& endpoint, const std::string& region,
+                                                        Duration timeout) const {
+  const std::string named =
+      region.empty() ? first_variable(settings_.variables, {"AWS_DEFAULT_REGION", "AWS_REGION"}) : region;
   Aws::Client::ClientConfiguration config(Aws::Client::ClientConfigurationInitValues{.shouldDisableIMDS = true});
   if (!named.empty()) config.region = named;
   if (!endpoint.empty()) config.endpointOverride = endpoint;

@@ -76,6 +76,7 @@ class RegionalS3 {
 };
 
 /// `region` and `queue_url` may be empty. The URL decides what the rest leave open.
-std::unique_ptr<Aws::SQS::SQSClient> sqs_client(const Account& account, std::string region, const std::string& queue_url);
+std::unique_ptr<Aws::SQS::SQSClient> sqs_client(const Account& account, std::string region,
+                                                const std::string& queue_url);
 
 }  // namespace freshet::aws

@@ -107,8 +107,9 @@ class S3Notifications final : public NotificationClient {
                          R"("Principal":{"Service":"s3.amazonaws.com"},"Resource":)";
     append_json_string(policy, arn);
     append_json_string(policy += R"(,"Condition":{"ArnLike":{"aws:SourceArn":)", bucket_arn);
-    s3_.account().result_of(queues().SetQueueAttributes(sqs::SetQueueAttributesRequest().WithQueueUrl(queue_url).AddAttributes(
-        sqs::QueueAttributeName::Policy, policy + "}}}]}")));
+    s3_.account().result_of(
+        queues().SetQueueAttributes(sqs::SetQueueAttributesRequest().WithQueueUrl(queue_url).AddAttributes(
+            sqs::QueueAttributeName::Policy, policy + "}}}]}")));
     return arn;
   }
 

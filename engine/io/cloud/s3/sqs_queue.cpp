@@ -55,7 +55,8 @@ class SqsQueue final : public QueueClient {
 
 }  // namespace
 
-std::unique_ptr<Aws::SQS::SQSClient> sqs_client(const Account& account, std::string region, const std::string& queue_url) {
+std::unique_ptr<Aws::SQS::SQSClient> sqs_client(const Account& account, std::string region,
+                                                const std::string& queue_url) {
   const ClientSettings& settings = account.settings();
   std::string endpoint = settings.queue_endpoint;
   const std::string host = queue_url.empty() ? "" : Aws::Http::URI(queue_url).GetAuthority();
