@@ -1,4 +1,4 @@
-"""Tables that earlier releases wrote. Each archive has the format or release that it is named for, and never changes."""
+"""Tables that earlier releases wrote. Each archive has the format or release of its name, and never changes."""
 
 import tarfile
 
