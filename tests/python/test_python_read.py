@@ -104,7 +104,13 @@ def test_rows_come_in_the_order_of_paths_and_lines(at, options):
 def test_row_groups_come_in_order(at):
     ids = pyarrow.table({"id": range(1_000_000)})
     parquet.write_table(ids, at.source / "a.parquet", row_group_size=300_000, compression=None, use_dictionary=False)
-    assert table_of(freshet.read(at.source / "a.parquet", **THREADED))["id"].equals(ids["id"])
+    options = THREADED | {"memory": "250MB", "threads": 4}
+    reader = freshet.read(at.source / "a.parquet", **options)
+    # Only now and then does a thread that has finished a later group fall behind in an earlier one.
+    for _ in range(30):
+        assert pyarrow.table(reader)["id"].equals(ids["id"])
+    some = freshet.read(at.source / "a.parquet", rowFilter="id % 400000 = 1", **options)
+    assert table_of(some)["id"].to_pylist() == [1, 400_001, 800_001]
 
 
 def test_what_the_sample_missed_is_rescued_and_said(at, caplog):
@@ -169,6 +175,24 @@ def test_a_file_that_is_still_open_gives_its_finished_records_and_is_named(at, c
         file.flush()
         assert table_of(freshet.read(at.source))["id"].to_pylist() == [1]
     assert "a.json: it is still open" in caplog.text
+
+
+def test_a_small_compressed_file_is_not_taken_for_an_open_one(at, caplog):
+    at.put("a.json.gz", gzip.compress(lines({"id": 1}).encode()))
+    reader = freshet.read(at.source)
+    assert table_of(reader)["id"].to_pylist() == [1]
+    assert (reader.summary.held, reader.summary.files_waiting, caplog.text) == ([], 0, "")
+
+
+def test_files_that_have_gone_since_the_listing_are_named(at, caplog):
+    small, large = at.put("a.json", numbered(0, 1)), at.put("b.json", numbered(1, 45_000))
+    at.put("c.json", numbered(45_001, 1))
+    reader = freshet.read(at.source, **LARGE)
+    small.rename(at.source / "a.json.1")
+    large.unlink()
+    assert table_of(reader)["id"].to_pylist() == [45_001]
+    assert [file.path for file in reader.summary.held] == ["a.json", "b.json"]
+    assert "b.json: it was deleted or renamed" in caplog.text
 
 
 @pytest.mark.parametrize("options", [{}, LARGE], ids=["whole", "streamed"])

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "engine/ingest/reading/gatherer.h"
+#include "engine/ingest/text_cutter.h"
 
 namespace freshet {
 
@@ -15,11 +16,13 @@ class Sequencer::Writer final : public PartWriter {
   void locate(std::span<const Span> spans) override {
     const auto with_rows = std::ranges::find_if(spans, [](const Span& span) { return span.counts.rows > 0; });
     start_ = with_rows != spans.end() ? with_rows->begin : spans.back().begin;
+    end_ = spans.back().end;
   }
 
   void write(RowBuilder& rows, Column& chunk) override {
     RowPacker& packer = owner_.packer_;
     Piece piece{is_final_ ? packer.pack(chunk) : packer.pack(copied_as(chunk, schema_, owner_.type_)), rows.rejected()};
+    piece.end = end_;
     piece.bytes = piece.rows.bytes;
     for (const RejectedRecord& bad : piece.bad) piece.bytes += sizeof bad + bad.reason.size() + bad.text.size();
     owner_.add(start_, std::move(piece));
@@ -33,7 +36,15 @@ class Sequencer::Writer final : public PartWriter {
   Type schema_;
   bool is_final_;
   uint64_t start_ = 0;
+  uint64_t end_ = 0;
 };
+
+Sequencer::Sequencer(const Type& type, RowPacker& packer, const RowOutlet& outlet, size_t ahead_bytes, bool by_groups)
+    : type_(type),
+      packer_(packer),
+      outlet_(outlet),
+      ahead_bytes_(ahead_bytes),
+      next_row_(by_groups ? kRowAddresses : UINT64_MAX) {}
 
 std::unique_ptr<PartWriter> Sequencer::open(const Type& schema, size_t /*memory_bytes*/) {
   return std::make_unique<Writer>(*this, schema);
@@ -52,6 +63,7 @@ void Sequencer::leave() {
 
 void Sequencer::finish() {
   const std::scoped_lock lock(mutex_);
+  next_row_ = UINT64_MAX;
   give_what_is_due();
 }
 
@@ -72,9 +84,10 @@ void Sequencer::add(uint64_t start, Piece piece) {
 }
 
 void Sequencer::give_what_is_due() {
-  while (!waiting_.empty() && waiting_.begin()->first <= least_reached()) {
+  while (!waiting_.empty() && waiting_.begin()->first <= std::min(least_reached(), next_row_)) {
     auto next = waiting_.extract(waiting_.begin());
     Piece& piece = next.mapped();
+    next_row_ = std::max(next_row_, piece.end);
     waiting_bytes_ -= piece.bytes;
     moved_.notify_all();
     outlet_.bad(piece.bad);

@@ -18,8 +18,8 @@ class Sequencer final : public Destination, public BlockOrder {
   struct Contradiction {};
 
   /// The arguments outlive it. `type` agrees with each part's. About `ahead_bytes` of rows wait for their turn.
-  Sequencer(const Type& type, RowPacker& packer, const RowOutlet& outlet, size_t ahead_bytes)
-      : type_(type), packer_(packer), outlet_(outlet), ahead_bytes_(ahead_bytes) {}
+  /// `by_groups` is for a file that GroupFeed hands out.
+  Sequencer(const Type& type, RowPacker& packer, const RowOutlet& outlet, size_t ahead_bytes, bool by_groups);
 
   std::unique_ptr<PartWriter> open(const Type& schema, size_t memory_bytes) override;
   void join() override;
@@ -35,6 +35,7 @@ class Sequencer final : public Destination, public BlockOrder {
     PackedRows rows;
     std::vector<RejectedRecord> bad;
     size_t bytes;
+    uint64_t end;
   };
 
   void add(uint64_t start, Piece piece);
@@ -52,6 +53,9 @@ class Sequencer final : public Destination, public BlockOrder {
   std::map<std::thread::id, uint64_t> reached_;
   std::multimap<uint64_t, Piece> waiting_;
   size_t waiting_bytes_ = 0;
+  /// A thread that has finished its row groups joins earlier ones, so `reached_` promises nothing about those. But
+  /// their rows are numbered without gaps, and this is the next that is due. For a text it is past all places.
+  uint64_t next_row_;
   /// The start of the last piece with rows that went out.
   std::optional<uint64_t> given_;
   uint64_t rows_given_ = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <numeric>
+#include <set>
 
 #include "engine/base/text.h"
 #include "engine/ingest/batch.h"
@@ -13,6 +14,7 @@
 #include "engine/ingest/reading/sample.h"
 #include "engine/ingest/reading/sequencer.h"
 #include "engine/ingest/table_rules.h"
+#include "engine/ingest/text_cutter.h"
 
 namespace freshet {
 namespace {
@@ -43,6 +45,18 @@ void shift_places(Execution& execution, uint32_t first) {
   shift(execution.breaches.fatal.first.place);
   shift(execution.breaches.of_contract.first.place);
   for (auto& [title, broken] : execution.breaches.counted) shift(broken.first.place);
+}
+
+/// A load passes over a file that has gone, and finds it again if it was renamed. A reader never lists again.
+void name_gone_files(const Job& job, Execution& execution) {
+  if (execution.loaded.size() + execution.holds.size() == job.files.size()) return;
+  std::set<std::string> held;
+  for (const Hold& hold : execution.holds) held.insert(hold.path);
+  for (uint32_t file = 0; file < job.files.size(); ++file) {
+    const std::string& path = job.files[file].path;
+    if (std::ranges::binary_search(execution.loaded_indexes, file) || held.contains(path)) continue;
+    execution.holds.push_back({path, true, "it was deleted or renamed after the source was listed"});
+  }
 }
 
 }  // namespace
@@ -104,6 +118,7 @@ class SourceRows::Reading {
     first_file_ = first;
     Execution execution = execute(job, destination, progress_);
     shift_places(execution, first);
+    name_gone_files(job, execution);
     return execution;
   }
 
@@ -121,13 +136,14 @@ class SourceRows::Reading {
   }
 
   void read_alone(size_t file) {
-    Sequencer sequencer(source_.type_, packer_, outlet_, memory_bytes_ / kWindowShare);
     const std::string& path = source_.list_.files[file].path;
+    const bool by_groups = is_columnar(format_for(source_.job_.read, path)) && !named_compressed(path);
+    Sequencer sequencer(source_.type_, packer_, outlet_, memory_bytes_ / kWindowShare, by_groups);
     try {
       Execution execution = execute_on(file, 1, sequencer, sequencer);
       sequencer.finish();
       if (execution.loaded.empty() && sequencer.rows_given() > 0) {
-        const std::string cause = execution.holds.empty() ? "it is gone" : execution.holds.front().reason;
+        const std::string cause = execution.holds.front().reason;
         execution.holds = {{path, false, formatted("{}, after {}", cause, counted(sequencer.rows_given(), "row"))}};
         execution.tally.rows = sequencer.rows_given();
         report_.has_partial_file = true;
@@ -145,7 +161,8 @@ class SourceRows::Reading {
     report_.summary.add(summary_of(execution));
     report_.holds.append_range(execution.holds);
     for (const FileRecord& record : execution.loaded) {
-      if (record.bytes >= record.version.size) continue;
+      // A small file's text may be shorter than its compressed form.
+      if (record.bytes >= record.version.size || record.version.is_object() || named_compressed(record.path)) continue;
       report_.holds.push_back({record.path, true, "it is still open for writing, and gave its finished records"});
     }
     total_.tally.merge(execution.tally);
