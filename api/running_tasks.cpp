@@ -7,6 +7,8 @@
 #include <cstdlib>
 #include <mutex>
 
+#include "engine/io/forking.h"
+
 namespace freshet {
 namespace {
 
@@ -20,6 +22,7 @@ struct TaskList {
 /// Never destroyed, since tasks may outlast `main`. A forked child has none of its parent's.
 TaskList& task_list() {
   static TaskList* current = [] {
+    host_may_fork = true;
     pthread_atfork(nullptr, nullptr, [] { current = new TaskList; });
     std::atexit(end_running_tasks);
     return new TaskList;

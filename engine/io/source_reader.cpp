@@ -14,6 +14,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <boost/scope/scope_exit.hpp>
 #include <csignal>
 #include <vector>
 
@@ -25,6 +26,7 @@
 #include "engine/io/cloud/objects.h"
 #include "engine/io/file_input.h"
 #include "engine/io/file_status.h"
+#include "engine/io/forking.h"
 #include "engine/io/paths.h"
 #include "engine/io/ring.h"
 
@@ -151,6 +153,10 @@ class LocalReader final : public SourceReader {
 
   static void release_lease(int file) { ::fcntl(file, F_SETLEASE, F_UNLCK); }
 
+  static void release_before_closing(int file) {
+    if (host_may_fork) release_lease(file);
+  }
+
   // Finds the version and the writer. The lease is still held if there is no writer and the size is below `hold_below`.
   SourceFile examine(int file, uint64_t hold_below) {
     const int refusal = ::fcntl(file, F_SETLEASE, F_RDLCK) == 0 ? 0 : errno;
@@ -176,6 +182,7 @@ class LocalReader final : public SourceReader {
   SourceFile read_alone(std::string_view path, size_t whole_bytes) {
     const Descriptor file = open_in_folder(path);
     if (!file) return {.error = errno};
+    const boost::scope::scope_exit closing([&] { release_before_closing(file.get()); });
     for (int attempt = 1;; ++attempt) {
       SourceFile found = examine(file.get(), kLeasedReadBytes);
       const uint64_t size = found.version.size;
@@ -273,6 +280,7 @@ class LocalReader final : public SourceReader {
   void settle(Slot& slot, size_t whole_bytes) {
     const Descriptor file = std::move(slot.file);
     SourceFile& found = slot.found;
+    if (is_leased(found)) release_before_closing(file.get());
     if (found.error != 0 || found.version.size > whole_bytes) return;
     found.whole = std::cmp_equal(slot.bytes_read, found.version.size) &&
                   (is_leased(found) || status_of(file.get()).version == found.version);

@@ -1,8 +1,10 @@
 """How the REST connector signs, paces and repeats its requests, and where it will not send them."""
 
 import base64
+import fcntl
 import gzip
 import json
+import multiprocessing
 import subprocess
 import threading
 import time
@@ -108,6 +110,31 @@ def test_runs_at_once_take_turns_to_rotate_a_token(at, api, oauth):
         processes.append(subprocess.Popen(api.command()))
     assert [process.wait(60) for process in processes] == [0] * 4
     assert oauth.count == 4
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_child_that_is_forked_during_a_rotation_does_not_keep_the_turn(at, api, monkeypatch):
+    import freshet
+
+    grants = Grants(rotates=True)
+    child = multiprocessing.get_context("fork").Process(target=time.sleep, args=(60,), daemon=True)
+
+    def grant(request):
+        child.start()
+        return grants.grant(request)
+
+    with ApiServer(grant) as server:
+        set_all(monkeypatch, grants.environment("API"))
+        api.describe("offset", more=OAUTH.format(url=server.url))
+        api.fill(3)
+        try:
+            assert freshet.sync(api.url, at.table, api=api.file, from_="items").rows_read == 3
+            (lock,) = (at.root / "home/freshet/tokens").glob("*.lock")
+            with lock.open() as file:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        finally:
+            child.kill()
+            child.join()
 
 
 def test_an_access_token_is_replaced_before_its_time_is_up(api, oauth):

@@ -110,6 +110,12 @@ def test_signals_and_limits_are_left_as_they_were(at):
     assert run(at, script) == ["True"]
 
 
+def test_an_alerts_command_starts_with_no_signal_blocked(at):
+    at.put("a.json", "{broken\n")
+    freshet.load(at.source, at.table, on_alert=f"exec grep SigBlk /proc/self/status > {at.root}/mask")
+    assert int((at.root / "mask").read_text().split()[1], 16) == 0
+
+
 def test_threads_load_at_once(at):
     for number in range(200):
         at.put(f"{number}.json", lines({"id": number}))
@@ -161,6 +167,35 @@ def test_a_forked_child_loads_and_reads_and_leaves_its_parents_work_alone(at):
         print(freshet.load(source, table).rows_written)
     """
     assert run(at, script) == ["66000", "33000", "True", "0"]
+
+
+def test_a_child_that_is_forked_during_a_call_keeps_no_lease(at):
+    """A writer would wait for the child, and its SIGIO would end the parent once the call has returned."""
+    for number in range(3000):
+        at.put(f"{number}.json", lines({"id": number}))
+    script = """
+        import time, warnings
+        warnings.simplefilter("ignore", DeprecationWarning)
+        forked = threading.Event()
+        def keep_reading():
+            while not forked.is_set():
+                freshet.read(source)
+        reading = threading.Thread(target=keep_reading)
+        reading.start()
+        parents_end, parent = os.pipe()
+        for _ in range(30):
+            time.sleep(0.005)
+            if os.fork() == 0:
+                os.close(parent)
+                os.read(parents_end, 1)
+                os._exit(0)
+        forked.set()
+        reading.join()
+        for file in os.scandir(source):
+            os.close(os.open(file, os.O_WRONLY | os.O_NONBLOCK))
+        print("free")
+    """
+    assert run(at, script) == ["free"]
 
 
 def test_a_stream_takes_no_more_memory_for_a_larger_source(at):

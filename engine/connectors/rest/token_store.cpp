@@ -47,6 +47,9 @@ TokenStore::TokenStore(std::string given_token, std::string_view client, const s
   }
 }
 
+// Closing would leave the lock with a child that was forked meanwhile.
+TokenStore::~TokenStore() { ::flock(lock_.get(), LOCK_UN); }
+
 std::string TokenStore::newest() const {
   if (::access(path_.c_str(), F_OK) != 0 && errno == ENOENT) return given_token_;
   const std::string text = read_whole_file(path_);

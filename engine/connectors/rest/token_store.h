@@ -14,6 +14,7 @@ class TokenStore {
  public:
   /// Waits for its turn. Throws if no token could be kept, before the server has been asked to replace one.
   TokenStore(std::string given_token, std::string_view client, const std::atomic<bool>& stop);
+  ~TokenStore();
 
   std::string newest() const;
   /// Returns once the token is durable.
