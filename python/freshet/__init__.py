@@ -2,6 +2,7 @@
 
 import importlib
 from types import ModuleType
+from typing import TYPE_CHECKING
 
 from freshet import _native
 from freshet.commands import (
@@ -70,9 +71,13 @@ __all__ = [
     "watch",
 ]
 
+# A checker that saw `__getattr__` would take any misspelled name for a module.
+if TYPE_CHECKING:
+    from freshet import spark as spark
+else:
 
-def __getattr__(name: str) -> ModuleType:
-    """`freshet.spark` is imported when it is first used."""
-    if name != "spark":
-        raise AttributeError(f"module 'freshet' has no attribute {name!r}")
-    return importlib.import_module("freshet.spark")
+    def __getattr__(name: str) -> ModuleType:
+        """`freshet.spark` is imported when it is first used."""
+        if name != "spark":
+            raise AttributeError(f"module 'freshet' has no attribute {name!r}")
+        return importlib.import_module("freshet.spark")

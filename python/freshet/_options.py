@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence, Set
 from datetime import date, timedelta
 from numbers import Number
 
+from freshet.errors import UsageError
+
 type Place = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 type Value = bool | int | float | Place | timedelta | date
 type Option = Value | Sequence[Value] | Set[Value] | Mapping[str, str] | None
@@ -37,7 +39,10 @@ def _texts(name: str, value: Option) -> list[str]:
         case Mapping():
             return [f"`{column.replace('`', '``')}` {kind}" for column, kind in value.items()]
         case Sequence() | Set() if not isinstance(value, str | bytes):
-            return [_text(name, item) for item in value]
+            if not value and name == "glob":  # The command line has no empty list, and no glob means every file.
+                raise UsageError("glob is an empty list, which no file matches; None stands for all files")
+            texts = [_text(name, item) for item in value]
+            return sorted(texts) if isinstance(value, Set) else texts  # A set's order changes with each process.
     return [_text(name, value)]
 
 

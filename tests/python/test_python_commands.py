@@ -2,11 +2,15 @@
 
 import json
 import logging
+import os
 import pickle
+import subprocess
+import sys
 from datetime import timedelta
 
 import freshet
 import pytest
+from landing import REPOSITORY
 from readers import lines
 
 
@@ -47,6 +51,32 @@ def test_options_take_python_values_under_any_of_their_names(at):
     assert at.column("zip") == ["007", "008"]
     assert at.delta().metadata().partition_columns == ["kind", "n"]
     assert (at.root / "state").is_dir()
+
+
+def test_a_set_is_taken_in_sorted_order(at):
+    at.put("a.json", lines(dict.fromkeys("abcdefg", 1)))
+    freshet.load(at.source, at.table, partition_by=set("abcdef"))
+    assert at.delta().metadata().partition_columns == list("abcdef")
+
+
+def test_an_empty_list_of_globs_does_not_stand_for_every_file(at):
+    at.put("a.png", "?")
+    at.put("b.json", lines({"id": 1}))
+    with pytest.warns(freshet.FilesHeldWarning):
+        freshet.load(at.source, at.table, glob=None)
+    with pytest.raises(freshet.UsageError, match="empty list"):
+        freshet.skip(at.table, glob=[])
+    assert [file.path for file in freshet.files(at.table, only="held")] == ["a.png"]
+
+
+def test_mypy_knows_the_packages_names(tmp_path):
+    script = "import freshet\nreveal_type(freshet.load('a', 'b').rows_written)\nfreshet.spark.load\nfreshet.laod"
+    command = [sys.executable, "-m", "mypy", "--cache-dir", os.devnull, "-c", script]
+    where = os.environ | {"MYPYPATH": str(REPOSITORY / "python")}
+    said = subprocess.run(command, cwd=tmp_path, env=where, capture_output=True, text=True, check=False).stdout
+    assert [line.split(":")[1] for line in said.splitlines() if line.startswith("<string>")] == ["2", "4"]
+    assert 'int"' in said
+    assert 'no attribute "laod"' in said
 
 
 def test_a_dry_run_gives_rows_and_writes_nothing(at):
