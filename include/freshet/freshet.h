@@ -77,8 +77,8 @@ std::vector<std::string> run_sql(const std::string& statements, const Options& o
 std::vector<std::string> command(const std::string& name, const std::vector<std::string>& arguments,
                                  const Options& options = {}, const Control& control = {});
 
-/// Parses a source's files into record batches, in order. The caller releases the stream. `control` is copied, and its
-/// `on_message` is also called by `get_next`, where it must not throw.
+/// Parses a source's files into record batches, in order. The caller releases the stream. `control` is copied: its
+/// `stop` must outlive the stream, and its `on_message` is also called by `get_next`, where it must not throw.
 ArrowArrayStream read(const std::string& source, const Options& options = {}, const Control& control = {});
 
 }  // namespace v1
