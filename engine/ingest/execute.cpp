@@ -148,6 +148,8 @@ class Executor {
     for (size_t kept = 0; const uint32_t file : execution.loaded_indexes) {
       const auto& known = job_.files[file].known;
       execution.bytes_read += records[file].bytes - (known ? known->bytes : 0);
+      if (outcomes_.left_open[file] != 0 && records[file].bytes < records[file].version.size)
+        execution.unfinished.push_back(records[file].path);
       if (kept != file) records[kept] = std::move(records[file]);
       ++kept;
     }

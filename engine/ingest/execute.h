@@ -52,6 +52,8 @@ struct Execution {
   std::vector<uint32_t> loaded_indexes;
   std::vector<Hold> holds;
   uint64_t bytes_read = 0;
+  /// The paths of those that loaded only in part, as they are still being written.
+  std::vector<std::string> unfinished;
 };
 
 /// Thrown once Progress::stop has made a job drop the batch in hand.

@@ -1,9 +1,13 @@
 #include "engine/ledger/cache_database.h"
 
+#include <rocksdb/env.h>
+
 #include <cstdlib>
 #include <filesystem>
+#include <thread>
 
 #include "engine/base/formatted.h"
+#include "engine/base/per_process.h"
 #include "engine/ledger/wire.h"
 
 namespace freshet {
@@ -17,6 +21,18 @@ class SilentLogger : public rocksdb::Logger {
  public:
   using rocksdb::Logger::Logv;
   void Logv(const char*, va_list) override {}
+};
+
+/// Gives each compaction a thread. RocksDB's own pool would have the child of a fork wait for its parent's threads.
+class UnpooledEnv final : public rocksdb::EnvWrapper {
+ public:
+  UnpooledEnv() : EnvWrapper(Default()) {}
+
+  void Schedule(void (*job)(void*), void* argument, Priority, void*, void (*)(void*)) override {
+    std::thread(job, argument).detach();
+  }
+  int UnSchedule(void*, Priority) override { return 0; }
+  void IncBackgroundThreadsIfNeeded(int, Priority) override {}
 };
 
 ManifestMark stored_mark(rocksdb::DB& from) {
@@ -66,6 +82,7 @@ void SortedFile::remove() {
 
 rocksdb::Options CacheDatabase::base_options() {
   rocksdb::Options options;
+  options.env = &per_process<UnpooledEnv>();
   options.info_log = std::make_shared<SilentLogger>();
   options.compression = rocksdb::kNoCompression;
   options.compaction_style = rocksdb::kCompactionStyleUniversal;

@@ -13,7 +13,7 @@ def to_run(page):
     return [block for block in page.blocks if "unrun" not in block.marks and block.language != "syntax"]
 
 
-@pytest.mark.parametrize("page", filter(to_run, PAGES), ids=str)
+@pytest.mark.parametrize("page", list(filter(to_run, PAGES)), ids=str)
 def test_the_examples_run(page, at, request):
     session = Session(at)
     for prepare in SAMPLES.get(page.name, []):

@@ -177,8 +177,9 @@ def test_a_file_that_is_still_open_gives_its_finished_records_and_is_named(at, c
     assert "a.json: it is still open" in caplog.text
 
 
-def test_a_small_compressed_file_is_not_taken_for_an_open_one(at, caplog):
-    at.put("a.json.gz", gzip.compress(lines({"id": 1}).encode()))
+@pytest.mark.parametrize("name", ["a.json.gz", "a.json"])
+def test_a_small_compressed_file_is_not_taken_for_an_open_one(at, caplog, name):
+    at.put(name, gzip.compress(lines({"id": 1}).encode()))
     reader = freshet.read(at.source)
     assert table_of(reader)["id"].to_pylist() == [1]
     assert (reader.summary.held, reader.summary.files_waiting, caplog.text) == ([], 0, "")

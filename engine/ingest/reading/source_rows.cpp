@@ -160,11 +160,8 @@ class SourceRows::Reading {
   void add(Execution execution) {
     report_.summary.add(summary_of(execution));
     report_.holds.append_range(execution.holds);
-    for (const FileRecord& record : execution.loaded) {
-      // A small file's text may be shorter than its compressed form.
-      if (record.bytes >= record.version.size || record.version.is_object() || named_compressed(record.path)) continue;
-      report_.holds.push_back({record.path, true, "it is still open for writing, and gave its finished records"});
-    }
+    for (std::string& path : execution.unfinished)
+      report_.holds.push_back({std::move(path), true, "it is still open for writing, and gave its finished records"});
     total_.tally.merge(execution.tally);
     total_.breaches.merge(execution.breaches);
     // A share is judged only at the end.
