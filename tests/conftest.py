@@ -1,4 +1,5 @@
 import os
+import signal
 from contextlib import ExitStack
 
 import buckets
@@ -11,6 +12,8 @@ from proxy import Proxy
 
 # Set before any reader is used, and inherited by every process that a test starts.
 os.environ.update(CLOUD_SETTINGS)
+# A shell starts a background job with Ctrl-C ignored, which its children would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -177,7 +177,7 @@ def test_what_is_rescued_whole_shapes_no_column(at, beside):
     assert at.rescued("n")[1] == {"item": [{"k": "2"}, {"more": "3"}], "day": ["2024-01-31 13:05"] * 2}
 
 
-@pytest.mark.parametrize("names", itertools.permutations("abc"))
+@pytest.mark.parametrize("names", list(itertools.permutations("abc")))
 def test_json_objects_do_not_shape_an_array_of_elements(at, names):
     at.put(f"{names[0]}.xml", document("<n>1</n>" + "<item><k>1</k></item>" * 2, "<n>2</n><item><j>2</j></item>"))
     at.put(f"{names[1]}.json", lines({"n": 3, "item": {"k": "text"}}))
