@@ -75,7 +75,7 @@ class Gatherer::Writer final : public PartWriter {
     size_t bytes = chunk.used_bytes();
     for (const RejectedRecord& bad : rows.rejected()) bytes += sizeof bad + bad.reason.size() + bad.text.size();
     bytes_ += bytes;
-    if ((owner_.held_bytes_ += bytes) > owner_.most_bytes_) throw Overflow();
+    if (owner_.held_bytes_.fetch_add(bytes) + bytes > owner_.most_bytes_) throw Overflow();
     chunks_.push_back({type_, duplicate(chunk), std::move(spans_)});
     bad_.append_range(rows.rejected());
   }
