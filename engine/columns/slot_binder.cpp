@@ -43,7 +43,9 @@ void SlotBinder::bind_column(Slot& slot, const Type& type, const Shape& shape, C
   slot.expects_array = shape.expects_array;
   slot.expects_markup = shape.expects_markup;
   slot.expects_repeats = shape.expects_repeats;
-  slot.expects_no_keys = is_nested(type.kind) && is_stand_in(type);
+  // An array of XML elements stays one, whatever objects another format has in its place.
+  slot.expects_no_keys =
+      is_nested(type.kind) && is_stand_in(type) && !(type.kind == Kind::array && shape.expects_markup);
   slot.plain_ = plain_kind(type, shape, values_);
   slot.values_ = &values_;
   slot.children.resize(type.fields.size());

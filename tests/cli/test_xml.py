@@ -188,6 +188,14 @@ def test_json_objects_do_not_shape_an_array_of_elements(at, names):
     assert at.rescued("n") == [{}, {}, {"item": {"k": "text"}}, {"item": {"other": 4}}]
 
 
+@pytest.mark.parametrize("empty", ["<item/>", "<item/><item/>"])
+def test_an_object_is_rescued_from_an_array_that_has_no_values_yet(at, empty):
+    at.put("a.xml", document(f"<n>1</n>{empty}", "<n>2</n>"))
+    at.put("b.json", lines({"n": 3, "item": []}, {"n": 4, "item": {"k": "text"}}))
+    load(at)
+    assert at.rescued("n") == [{}, {}, {}, {"item": {"k": "text"}}]
+
+
 def test_a_row_of_too_many_elements_is_a_bad_record(at):
     at.put("a.xml", document("<n>1</n>", '<a b="1"/>' * 50_001, "<n>3</n>"))
     load(at, "-o", "maxRecordBytes=1MB")
