@@ -7,8 +7,6 @@
 #include <cstdlib>
 #include <mutex>
 
-#include "engine/io/forking.h"
-
 namespace freshet {
 namespace {
 
@@ -16,13 +14,11 @@ struct TaskList {
   std::mutex mutex;
   std::condition_variable emptied;
   std::list<std::atomic<bool>*> stops;
-  struct sigaction lease_action{};
 };
 
 /// Never destroyed, since tasks may outlast `main`. A forked child has none of its parent's.
 TaskList& task_list() {
   static TaskList* current = [] {
-    host_may_fork = true;
     pthread_atfork(nullptr, nullptr, [] { current = new TaskList; });
     std::atexit(end_running_tasks);
     return new TaskList;
@@ -35,7 +31,6 @@ TaskList& task_list() {
 RunningTask::RunningTask(std::atomic<bool>& stop) {
   TaskList& list = task_list();
   const std::scoped_lock lock(list.mutex);
-  if (list.stops.empty()) sigaction(SIGIO, nullptr, &list.lease_action);
   entry_ = list.stops.insert(list.stops.end(), &stop);
 }
 
@@ -43,12 +38,7 @@ RunningTask::~RunningTask() {
   TaskList& list = task_list();
   const std::scoped_lock lock(list.mutex);
   list.stops.erase(entry_);
-  if (!list.stops.empty()) return;
-  list.emptied.notify_all();
-  struct sigaction now{};
-  if (sigaction(SIGIO, nullptr, &now) == 0 && now.sa_handler == SIG_IGN && list.lease_action.sa_handler == SIG_DFL) {
-    sigaction(SIGIO, &list.lease_action, nullptr);
-  }
+  if (list.stops.empty()) list.emptied.notify_all();
 }
 
 void end_running_tasks() {

@@ -7,8 +7,7 @@
 
 namespace freshet {
 
-/// Counts a task as running while it lives. When the last one goes, SIGIO, which the engine ignores while it holds
-/// leases, is as the program had it.
+/// Counts a task as running while it lives.
 class RunningTask {
  public:
   /// `stop` outlives it.

@@ -1,11 +1,22 @@
 #pragma once
 
-#include <atomic>
+#include <cstdint>
+#include <functional>
 
 namespace freshet {
 
-/// Set where the engine is a guest in a program that may fork at any time. Closing a file then does not end its lease,
-/// since a child may share the descriptor: writers would wait for that child, and their SIGIO would come to us.
-inline std::atomic<bool> host_may_fork = false;
+/// Tells whether a forked child may share the descriptors that were opened since it was made. Closing one of those does
+/// not end its lease, and writers would wait for the child. One of `vfork` is not seen, since it starts its program at
+/// once.
+class ForkWatch {
+ public:
+  ForkWatch();
+
+  /// If `close` is told that nothing is shared, no thread forks until it has returned.
+  void closing(const std::function<void(bool may_be_shared)>& close) const;
+
+ private:
+  uint64_t ended_before_;
+};
 
 }  // namespace freshet

@@ -44,7 +44,8 @@ constexpr int kReadAttempts = 3;
 // page each, would push everything else out of the machine's cache.
 constexpr int kLeaveUncached = 0x80;
 
-// A writer that meets our lease makes the kernel send us SIGIO, which by default ends the process.
+// A writer that meets our lease makes the kernel send us SIGIO, which by default ends the process. It stays
+// ignored, since a child that is about to start its program may keep a lease a moment longer than we do.
 void ignore_lease_signal() {
   struct sigaction action{};
   if (::sigaction(SIGIO, nullptr, &action) == 0 && action.sa_handler == SIG_DFL) std::signal(SIGIO, SIG_IGN);
@@ -153,10 +154,6 @@ class LocalReader final : public SourceReader {
 
   static void release_lease(int file) { ::fcntl(file, F_SETLEASE, F_UNLCK); }
 
-  static void release_before_closing(int file) {
-    if (host_may_fork) release_lease(file);
-  }
-
   // Finds the version and the writer. The lease is still held if there is no writer and the size is below `hold_below`.
   SourceFile examine(int file, uint64_t hold_below) {
     const int refusal = ::fcntl(file, F_SETLEASE, F_RDLCK) == 0 ? 0 : errno;
@@ -182,7 +179,7 @@ class LocalReader final : public SourceReader {
   SourceFile read_alone(std::string_view path, size_t whole_bytes) {
     const Descriptor file = open_in_folder(path);
     if (!file) return {.error = errno};
-    const boost::scope::scope_exit closing([&] { release_before_closing(file.get()); });
+    const boost::scope::scope_exit closing([&] { release_lease(file.get()); });
     for (int attempt = 1;; ++attempt) {
       SourceFile found = examine(file.get(), kLeasedReadBytes);
       const uint64_t size = found.version.size;
@@ -205,13 +202,16 @@ class LocalReader final : public SourceReader {
   void read_group(std::span<const std::string_view> paths, size_t first, size_t whole_bytes, Ring* ring,
                   const Take& take) {
     std::vector<Slot> slots(paths.size());
+    const ForkWatch forks;
     open_all(paths, slots, ring);
     for (size_t next = 0; next < slots.size();) {
       // Cached files are parsed while they are still in the processor's cache; a device wants many requests at once.
       const std::span<Slot> some = examine_leading(std::span(slots).subspan(next), whole_bytes,
                                                    ring != nullptr ? 2 * whole_bytes : whole_bytes / 2);
       fill(ring);
-      for (Slot& slot : some) settle(slot, whole_bytes);
+      forks.closing([&](bool may_be_shared) {
+        for (Slot& slot : some) settle(slot, whole_bytes, may_be_shared);
+      });
       for (const Slot& slot : some) {
         take(first + next, slot.found.error == 0 ? slot.found : read_alone(paths[next], whole_bytes));
         ++next;
@@ -277,10 +277,10 @@ class LocalReader final : public SourceReader {
   }
 
   // Closes the file and completes `slot.found`, whose error is set if the file failed or changed.
-  void settle(Slot& slot, size_t whole_bytes) {
+  void settle(Slot& slot, size_t whole_bytes, bool may_be_shared) {
     const Descriptor file = std::move(slot.file);
     SourceFile& found = slot.found;
-    if (is_leased(found)) release_before_closing(file.get());
+    if (may_be_shared && is_leased(found)) release_lease(file.get());
     if (found.error != 0 || found.version.size > whole_bytes) return;
     found.whole = std::cmp_equal(slot.bytes_read, found.version.size) &&
                   (is_leased(found) || status_of(file.get()).version == found.version);

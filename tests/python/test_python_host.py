@@ -92,7 +92,7 @@ def test_other_threads_run_during_a_load(cloud):
     assert cloud.reads()
 
 
-def test_signals_and_limits_are_left_as_they_were(at):
+def test_limits_and_all_signals_but_the_leases_are_left_as_they_were(at):
     at.put("a.json", lines({"id": 1}))
     script = """
         import resource
@@ -102,7 +102,9 @@ def test_signals_and_limits_are_left_as_they_were(at):
             return masks, resource.getrlimit(resource.RLIMIT_NOFILE), os.getcwd()
         threading.Thread().start()
         resource.setrlimit(resource.RLIMIT_NOFILE, (256, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+        signal.signal(signal.SIGIO, signal.SIG_IGN)
         before = host()
+        signal.signal(signal.SIGIO, signal.SIG_DFL)
         freshet.load(source, table)
         freshet.read(source)
         print(host() == before)
@@ -170,7 +172,7 @@ def test_a_forked_child_loads_and_reads_and_leaves_its_parents_work_alone(at):
 
 
 def test_a_child_that_is_forked_during_a_call_keeps_no_lease(at):
-    """A writer would wait for the child, and its SIGIO would end the parent once the call has returned."""
+    """A writer would wait for the child."""
     for number in range(3000):
         at.put(f"{number}.json", lines({"id": number}))
     script = """
