@@ -24,7 +24,11 @@ bool part_stands(const Job& job, const Plan& own, const PartWriter& writer, cons
 class Executor {
  public:
   Executor(const Job& job, bool is_share, Destination& destination, Progress& progress)
-      : job_(job), is_share_(is_share), destination_(destination), progress_(progress), outcomes_(job.files.size()) {
+      : job_(job),
+        is_share_(is_share),
+        destination_(destination),
+        progress_(progress),
+        outcomes_(job.files.size(), job.resources.threads) {
     for (uint32_t file = 0; is_share && file < job.files.size(); ++file) {
       if (job.files[file].path.empty()) outcomes_.fail(file, {Why::gone});
     }

@@ -1,9 +1,16 @@
 #include "engine/ingest/file_outcomes.h"
 
+#include "engine/base/pages.h"
 #include "engine/ingest/file_feed.h"
 #include "engine/io/cloud/requests.h"
 
 namespace freshet {
+
+FileOutcomes::FileOutcomes(size_t files, unsigned threads) : left_open(files), taught_(files), failed_(files) {
+  records.reserve(files);
+  fill_with_pages(records.data(), files * sizeof(FileRecord), threads);
+  records.resize(files);
+}
 
 void FileOutcomes::fail(uint32_t file, Failure failure) {
   const std::scoped_lock lock(mutex_);

@@ -15,7 +15,7 @@ namespace freshet {
 /// What has become of each of a job's files, over all passes.
 class FileOutcomes {
  public:
-  explicit FileOutcomes(size_t files) : records(files), left_open(files), taught_(files), failed_(files) {}
+  FileOutcomes(size_t files, unsigned threads);
 
   /// A file's record is written by the thread that opens it, and by the one that parses its end.
   std::vector<FileRecord> records;

@@ -1,6 +1,7 @@
 #include "engine/ledger/frames.h"
 
 #include "engine/base/error.h"
+#include "engine/base/pages.h"
 #include "engine/base/text.h"
 #include "engine/ledger/wire.h"
 
@@ -14,7 +15,11 @@ constexpr size_t kFrameHeadBytes = 1 + 2 * sizeof(uint64_t);
 }  // namespace
 
 bool put_frames(Storage& storage, const std::string& path, std::initializer_list<LedgerFrame> frames) {
+  size_t bytes = kMagic.size() + 1;
+  for (const LedgerFrame& frame : frames) bytes += kFrameHeadBytes + frame.bytes.size();
   WireWriter out;
+  out.reserve(bytes);
+  fill_with_pages(out.view().data(), bytes);
   out.raw(kMagic);
   out.number(kLedgerFormat);
   for (const LedgerFrame& frame : frames) {

@@ -6,6 +6,7 @@
 #include <ranges>
 #include <vector>
 
+#include "engine/base/pages.h"
 #include "engine/base/parallel.h"
 
 namespace freshet {
@@ -77,7 +78,10 @@ std::optional<RunWriter> encode_rising(size_t count, auto record_at, uint64_t ba
   });
   if (!rises) return std::nullopt;
   RunWriter whole;
-  whole.reserve(count * kUsualRecordBytes);
+  size_t bytes = 0;
+  for (const RunWriter& slice : slices) bytes += slice.view().size();
+  whole.reserve(bytes);
+  fill_with_pages(whole.view().data(), bytes, threads);
   for (const RunWriter& slice : slices) whole.append(slice);
   return whole;
 }

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <new>
 
+#include "engine/base/pages.h"
 #include "engine/base/units.h"
 
 namespace freshet {
@@ -13,7 +14,6 @@ namespace {
 
 /// What Arrow recommends.
 constexpr size_t kBufferAlignment = 64;
-constexpr size_t kPageBytes = 4 * kKiB;
 constexpr size_t kSlabBytes = 4 * kMiB;
 constexpr size_t kSlabsKept = 8;
 constexpr size_t kHugePageBytes = 2 * kMiB;
@@ -50,13 +50,6 @@ std::shared_ptr<char> map_slab(size_t bytes) {
   void* const start = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED) throw std::bad_alloc();
   return {static_cast<char*>(start), [bytes](char* memory) { ::munmap(memory, bytes); }};
-}
-
-/// One call in place of a fault for each page. Where it fails, as before Linux 5.14, the faults do the same.
-void fill_with_pages(char* room, size_t bytes) {
-  constexpr int kPopulateForWriting = 23;
-  const size_t before = reinterpret_cast<uintptr_t>(room) % kPageBytes;
-  ::madvise(room - before, before + bytes, kPopulateForWriting);
 }
 
 }  // namespace

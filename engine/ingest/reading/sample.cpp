@@ -108,7 +108,7 @@ Evidence sample_evidence(const Job& job, std::span<const uint64_t> text_bytes, u
   sample.files = files;
   sample.resources.threads = 1;
   const uint64_t share = std::max(kLeastShareBytes, left_bytes / std::max<size_t>(large, 1));
-  FileOutcomes outcomes(files.size());
+  FileOutcomes outcomes(files.size(), job.resources.threads);
   std::vector<Evidence> found(turns.size());
   for_each_index(turns.size(), job.resources.threads, [&](size_t turn) {
     if (turns[turn].files.empty()) return;
@@ -122,7 +122,7 @@ Evidence sample_evidence(const Job& job, std::span<const uint64_t> text_bytes, u
 Evidence whole_evidence(const Job& job, Progress& progress) {
   constexpr size_t kFilesAPass = 50'000;
   Evidence evidence;
-  FileOutcomes outcomes(job.files.size());
+  FileOutcomes outcomes(job.files.size(), job.resources.threads);
   for (size_t first = 0; first < job.files.size(); first += kFilesAPass) {
     Pass pass{.files = std::vector<uint32_t>(std::min(kFilesAPass, job.files.size() - first))};
     std::ranges::iota(pass.files, first);
