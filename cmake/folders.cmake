@@ -93,13 +93,15 @@ function(freshet_embed target function header pattern)
   foreach(path IN LISTS paths)
     cmake_path(GET path STEM stem)
     file(READ ${path} text)
-    string(APPEND entries "      {\"${stem}\", R\"embedded(${text})embedded\"},\n")
+    string(APPEND entries "      {\"${stem}\", R\"embedded(${text})embedded\"sv},\n")
   endforeach()
   set(source ${PROJECT_BINARY_DIR}/generated/${function}.cpp)
   file(CONFIGURE OUTPUT ${source} @ONLY CONTENT [[
 #include "@header@"
 
 auto freshet::@function@() -> decltype(@function@()) {
+  // Without the suffix, counting a megabyte would pass the compiler's limit on constant evaluation.
+  using namespace std::string_view_literals;
   static constexpr decltype(@function@())::value_type kFiles[] = {
 @entries@  };
   return kFiles;
