@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <vector>
 
@@ -11,7 +12,7 @@ namespace freshet {
 /// Output that was built under one plan, and the records that it came from. It is kept or redone as a whole.
 struct Part {
   std::shared_ptr<const Plan> plan;
-  std::vector<Span> spans;
+  std::deque<Span> spans;
   Tally tally;
   std::unique_ptr<PartWriter> writer;
 };

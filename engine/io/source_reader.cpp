@@ -10,6 +10,7 @@
 
 #include <fcntl.h>
 #include <liburing.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -49,6 +50,12 @@ constexpr int kLeaveUncached = 0x80;
 void ignore_lease_signal() {
   struct sigaction action{};
   if (::sigaction(SIGIO, nullptr, &action) == 0 && action.sa_handler == SIG_DFL) std::signal(SIGIO, SIG_IGN);
+}
+
+// Every open file counts a reference to its thread's credentials, which threads share, so they fight for that count.
+// Setting one to what it is gives this thread a copy.
+void use_own_credentials() {
+  [[maybe_unused]] thread_local const int once = ::prctl(PR_SET_KEEPCAPS, ::prctl(PR_GET_KEEPCAPS));
 }
 
 int64_t blocks_read_by_thread() {
@@ -91,6 +98,7 @@ class LocalReader final : public SourceReader {
   void read(std::span<const std::string_view> paths, size_t whole_bytes, const Take& take) override {
     const InStage stage(Stage::read);
     count_requests(paths.size());
+    use_own_credentials();
     folder_.reset();  // Another folder may have its name by now.
     int64_t blocks = mode_ == IoMode::automatic ? blocks_read_by_thread() : 0;
     for (size_t next = 0; next < paths.size();) {
