@@ -144,6 +144,8 @@ class ChangeSink {
   /// Whether, for that shape, only its old values tell which row an update is of.
   virtual bool wants_old_rows() const = 0;
 
+  /// A hint that changes are on their way, so that the wait for them can be put to use.
+  virtual void expect_changes() = 0;
   /// May take the buffers out of `changes`, and leaves it cleared. It encodes or sorts on other threads where it can.
   virtual void add(Changes& changes) = 0;
   /// Removes every row, after the changes so far and before the next.

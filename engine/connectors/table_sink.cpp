@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/base/module.h"
 #include "engine/base/retry.h"
 #include "engine/base/stages.h"
 #include "engine/base/text.h"
@@ -53,8 +54,16 @@ class TableSink final : public ChangeSink {
   std::vector<std::string> key() const override { return key_; }
   bool wants_old_rows() const override { return wants_old_rows_; }
 
+  // The merge will read data files, and their reader takes as long to link as many changes do to arrive.
+  void expect_changes() override {
+    if (linking_ || !table_.exists()) return;
+    linking_.emplace([] { module_address("arrow", "freshet_open_parquet", "read Parquet"); });
+  }
   void add(Changes& changes) override {
-    if (changes.rows.length > 0) shaped_batch().add(changes);
+    if (changes.rows.length > 0) {
+      expect_changes();
+      shaped_batch().add(changes);
+    }
     changes.clear();
   }
   void truncate(int64_t time_us) override { shaped_batch().truncate(time_us); }
@@ -230,6 +239,7 @@ class TableSink final : public ChangeSink {
   bool wants_old_rows_ = false;
   bool needs_whole_scan_ = false;
   bool is_shape_new_ = false;
+  std::optional<Background<>> linking_;
   std::optional<SyncBatch> batch_;
   int64_t started_ns_ = 0;
 

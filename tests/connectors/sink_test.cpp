@@ -5,6 +5,7 @@
 #include <numeric>
 #include <random>
 
+#include "engine/delta/merge/read_ahead.h"
 #include "engine/delta/merge/sorter.h"
 #include "tests/connectors/sink_rig.h"
 
@@ -303,6 +304,87 @@ TEST(Sink, PlansAgainAfterAnotherWritersCommit) {
   ASSERT_TRUE(other.commit({.removed = other.files()}));
   rig.commit();
   EXPECT_EQ(rig.rows(), Texts{"1 k 1 0 0 "});
+}
+
+/// Enough changes, to rows in several files, that those files are read while the changes arrive.
+class LongMerge : public testing::Test {
+ protected:
+  static constexpr int64_t kRows = 20'000;
+
+  static Item item(int64_t id, int64_t seq) {
+    return {id, "k", seq, 0, 0, std::to_string(id) + std::string(2000, 'x')};
+  }
+
+  void SetUp() override {
+    rig_.settings.resources.threads = 2;
+    rig_.open();
+    for (int64_t id = 0; id < kRows; ++id) items_.push_back(item(id, 0));
+    rig_.scan({}, items_);
+    ASSERT_GE(rig_.flow->table().files().size(), 2);
+    for (int64_t id = 0; id < kRows; id += 4) {
+      rig_.send(items_[id] = item(id, 1));
+      if (id % 400 == 0) rig_.flush();
+    }
+    rig_.flush();
+  }
+
+  void expect_items() {
+    Texts wanted;
+    for (const Item& kept : items_) wanted.push_back(kept.text());
+    EXPECT_TRUE(rig_.rows() == sorted(wanted));
+  }
+
+  SinkRig rig_;
+  std::vector<Item> items_;
+};
+
+TEST_F(LongMerge, KeepsTheRowsThatItDoesNotChange) {
+  rig_.commit();
+  EXPECT_EQ(rig_.last.fates, (RowFates{.read = kRows / 4, .updated = kRows / 4}));
+  expect_items();
+}
+
+TEST_F(LongMerge, WidensTheRowsThatItHasAlreadyRead) {
+  rig_.widen();
+  rig_.send(items_[1] = {1, "k", 1, 0, int64_t{1} << 40, ""});
+  rig_.commit();
+  expect_items();
+}
+
+TEST_F(LongMerge, BringsBackNoRowThatAnotherWriterRemovedMeanwhile) {
+  DeltaTable other(rig_.flow->storage());
+  ASSERT_TRUE(other.commit({.removed = other.files()}));
+  rig_.commit();
+  std::erase_if(items_, [](const Item& kept) { return kept.seq == 0; });
+  expect_items();
+}
+
+TEST(ReadAhead, GivesAFileWholeAndOnceOrNotAtAll) {
+  SinkRig rig;
+  rig.open();
+  std::vector<Item> items;
+  items.reserve(2000);
+  for (int64_t id = 0; id < 2000; ++id) items.push_back({id, "k", 0, 0, 0, std::string(2000, 'x')});
+  rig.scan({}, items);
+  const DeltaTable& table = rig.flow->table();
+  const StoredRows rows(table, table.files(), table.schema(), {0, 1, 2, 3, 4, 5, 6});
+  ASSERT_EQ(rows.files().size(), 1);
+  const auto rows_given = [&](int64_t key, size_t memory_bytes) {
+    ReadAhead ahead(table, 0, memory_bytes);
+    ahead.expect(cell_of(Kind::int32, {.integer = key}));
+    size_t given = 0;
+    const auto count = [&](const Column& chunk) { given += chunk.length; };
+    const bool was_held = ahead.hand_over(rows, 0, count);
+    EXPECT_EQ(was_held, given > 0);
+    EXPECT_FALSE(ahead.hand_over(rows, 0, count));
+    return given;
+  };
+  EXPECT_EQ(rows_given(7, 64 * kMiB), 2000);
+  EXPECT_EQ(rows_given(2000, 64 * kMiB), 0);
+  // The file is far smaller than its rows.
+  EXPECT_EQ(rows_given(7, kMiB), 0);
+  std::filesystem::remove(std::filesystem::path(rig.settings.table) / rows.files()[0].path);
+  EXPECT_EQ(rows_given(7, 64 * kMiB), 0);
 }
 
 TEST(Sorter, GivesAnyRangeInOrderWhateverItsMemory) {

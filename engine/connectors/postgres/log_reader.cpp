@@ -14,6 +14,8 @@ using namespace std::chrono_literals;
 
 /// Less log than this is a server's own housekeeping.
 constexpr Lsn kIdleBytes = 32 * kKiB;
+/// The server sends nothing of a transaction until it has decoded all of it, which for so much log takes a while.
+constexpr Lsn kBusyBytes = 4 * kMiB;
 /// Once others have written a segment of the log, it is released after this pause and not after CommitPace's.
 constexpr Lsn kSegmentBytes = 16 * kMiB;
 constexpr Duration kSegmentPause = 10s;
@@ -68,6 +70,7 @@ void LogReader::open(std::unique_ptr<Connection> replication, Lsn start) {
 void LogReader::know(const Source& source) { decoder_.know(source); }
 
 void LogReader::read_to(Lsn target) {
+  if (target > reached_ + kBusyBytes) sink_.expect_changes();
   while (reached_ < std::max(target, position_.lsn)) {
     if (!step()) stream_->ask_progress();
     if (is_between_transactions() && pace_.has_changes() && sink_.is_due()) commit();

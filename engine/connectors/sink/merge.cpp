@@ -34,14 +34,14 @@ std::unique_ptr<Resolver> make_resolver(const Resolver::Context& context, Outcom
 
 }  // namespace
 
-MergeResult merge_changes(const MergeRules& rules, const StoredRows& rows, TombstoneStore* tombstones,
+MergeResult merge_changes(const MergeRules& rules, const StoredRows& rows, ReadAhead* ahead, TombstoneStore* tombstones,
                           const SinkBudget& budget, NewFiles& output) {
   const SyncSchema& schema = rules.schema;
   const std::vector<size_t>& ordered = rules.log.identity().ordered();
   const std::vector<ColumnBounds> bounds =
       ordered.empty() ? std::vector<ColumnBounds>(rows.files().size()) : bounds_of(rows, ordered.front());
   const FileWeights weights(rows, ordered.empty() ? Kind::null : schema.kind_of(ordered.front()), bounds);
-  RowEdits edits(rows, budget.spill_folder, budget.edit_bytes(), budget.threads);
+  RowEdits edits(rows, ahead, budget.spill_folder, budget.edit_bytes(), budget.threads);
   MergeResult result{.table_weight = weights.table_weight()};
   {
     Sorter stored(budget.spill_folder, budget.stored_bytes(), budget.threads);

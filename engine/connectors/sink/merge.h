@@ -15,8 +15,8 @@ struct MergeResult {
 };
 
 /// Writes to `output` the data files that apply a finished log to `rows`. `tombstones` is set if the table has a key
-/// and a sequence column. Nothing is committed.
-MergeResult merge_changes(const MergeRules& rules, const StoredRows& rows, TombstoneStore* tombstones,
+/// and a sequence column. `ahead` may be null. Nothing is committed.
+MergeResult merge_changes(const MergeRules& rules, const StoredRows& rows, ReadAhead* ahead, TombstoneStore* tombstones,
                           const SinkBudget& budget, NewFiles& output);
 
 }  // namespace freshet

@@ -26,6 +26,7 @@ struct SinkBudget {
   size_t filter_bytes() const { return bytes / 8; }
   size_t stored_bytes() const { return bytes / 12; }
   size_t edit_bytes() const { return bytes / 8; }
+  size_t read_ahead_bytes() const { return bytes / 10; }
   size_t writer_bytes() const { return bytes / 4 / threads; }
 
   std::string spill_folder;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "engine/base/module.h"
 #include "engine/base/retry.h"
 #include "engine/base/text.h"
 #include "engine/delta/merge/widening.h"
@@ -11,6 +10,9 @@
 
 namespace freshet {
 namespace {
+
+/// Fewer changes arrive too soon for a data file to be read meanwhile.
+constexpr uint64_t kReadAheadBytes = 512 * kKiB;
 
 std::vector<std::string> names_of(const SyncSchema& schema, std::span<const size_t> columns) {
   std::vector<std::string> names;
@@ -106,9 +108,6 @@ void SyncBatch::start_gathering() {
     snapshot_.emplace(*schema_, budget_, *files_, scan_.time_us);
   } else {
     log_.emplace(budget_, is_scan_).set_schema(schema_);
-    // The merge will read data files, and their reader takes as long to link as many changes do to arrive.
-    if (table_.exists())
-      linking_ = Background<>([] { module_address("arrow", "freshet_open_parquet", "read Parquet"); });
   }
 }
 
@@ -116,6 +115,21 @@ void SyncBatch::need_marks() {
   if (schema_->keeping != Keeping::append || schema_->marks) return;
   terms_.adds_marks = true;
   set_shape(SourceShape(shape_));
+}
+
+/// The last row stands for all, so the files that most changes fall into are the likeliest to be read.
+void SyncBatch::read_ahead_of(const Changes& changes) {
+  const SyncSchema& schema = *schema_;
+  const bool may_edit = schema.keeping != Keeping::append && !is_scan_ && !replaces_ && schema.type == stored_;
+  if (!may_edit || bytes_ < kReadAheadBytes || budget_.threads == 1) return;
+  if (!changes.kinds.empty() && changes.kinds.back() == ChangeKind::insert) return;
+  const size_t key = schema.key.front();
+  const auto place = std::ranges::find(schema.places, key);
+  if (place == schema.places.end()) return;
+  const Column& keys = changes.rows.children[place - schema.places.begin()];
+  if (keys.kind != schema.kind_of(key)) return;
+  if (!ahead_) ahead_.emplace(table_, key, budget_.read_ahead_bytes());
+  ahead_->expect(cell_of(keys, keys.length - 1));
 }
 
 void SyncBatch::add(Changes& changes) {
@@ -133,6 +147,7 @@ void SyncBatch::add(Changes& changes) {
   read_ += changes.rows.length - std::ranges::count(changes.kinds, ChangeKind::old_row);
   rescued_ += changes.rescued.size();
   bytes_ += changes.rows.used_bytes();
+  read_ahead_of(changes);
   queue_->push(changes);
 }
 
@@ -207,7 +222,8 @@ void SyncBatch::merge(Plan& plan, bool is_cleared) {
   if (schema.sequence && schema.keeping != Keeping::append) {
     tombstones_.emplace(flow_.storage(), flow_.ledger(), schema, plan.tombstone_files);
   }
-  MergeResult result = merge_changes(merge_rules(), rows, tombstones_ ? &*tombstones_ : nullptr, budget_, *files_);
+  MergeResult result = merge_changes(merge_rules(), rows, ahead_ ? &*ahead_ : nullptr,
+                                     tombstones_ ? &*tombstones_ : nullptr, budget_, *files_);
   if (tombstones_) plan.tombstone_files = tombstones_->finish();
   plan.note.fates = result.counts.fates;
   plan.note.rows = result.counts.rows;

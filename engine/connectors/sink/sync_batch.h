@@ -52,6 +52,7 @@ class SyncBatch {
   void start_files();
   void start_gathering();
   void need_marks();
+  void read_ahead_of(const Changes& changes);
   void check_table() const;
   MergeRules merge_rules() const;
   void merge(Plan& plan, bool is_cleared);
@@ -83,7 +84,7 @@ class SyncBatch {
   std::optional<SnapshotWriter> snapshot_;
   std::optional<ChangeLog> log_;
   std::optional<RowMapper> mapper_;
-  Background<> linking_;
+  std::optional<ReadAhead> ahead_;
   /// Last, since its thread uses the rest.
   std::optional<ChangeQueue> queue_;
 };

@@ -29,8 +29,13 @@ bool is_equal(const Sorter::Cursor& edit, const Column& chunk, size_t row, Buffe
 
 }  // namespace
 
-RowEdits::RowEdits(const StoredRows& rows, const std::string& spill_folder, size_t memory_bytes, unsigned threads)
-    : rows_(rows), threads_(threads), sorter_(spill_folder, memory_bytes, threads), effects_(rows.files().size()) {}
+RowEdits::RowEdits(const StoredRows& rows, ReadAhead* ahead, const std::string& spill_folder, size_t memory_bytes,
+                   unsigned threads)
+    : rows_(rows),
+      ahead_(ahead),
+      threads_(threads),
+      sorter_(spill_folder, memory_bytes, threads),
+      effects_(rows.files().size()) {}
 
 void RowEdits::Feed::put(RowPosition position, std::string_view row, bool may_equal) {
   std::atomic<Effect>& effect = edits_.effects_[position >> kRowBits];
@@ -90,7 +95,7 @@ void RowEdits::copy(size_t file, const std::function<void(Column&)>& write) {
   std::vector<uint32_t> order;
   Buffer scratch;
   uint64_t end = 0;
-  rows_.scan(file, [&](Column& chunk) {
+  const auto take = [&](Column& chunk) {
     const size_t stored = chunk.length;
     const uint64_t first = std::exchange(end, end + stored);
     const auto is_in_chunk = [&] { return has_edits && edit.has_record() && row_of(edit) < end; };
@@ -123,7 +128,8 @@ void RowEdits::copy(size_t file, const std::function<void(Column&)>& write) {
       order.clear();
     }
     return true;
-  });
+  };
+  if (ahead_ == nullptr || !ahead_->hand_over(rows_, file, take)) rows_.scan(file, take);
 }
 
 std::vector<DataFile> RowEdits::rewrite(std::vector<std::vector<size_t>> folds, const FileWeights& weights,

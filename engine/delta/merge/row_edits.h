@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/delta/merge/file_weights.h"
+#include "engine/delta/merge/read_ahead.h"
 #include "engine/delta/merge/sized_writer.h"
 #include "engine/delta/merge/sorter.h"
 
@@ -15,8 +16,9 @@ namespace freshet {
 /// range of keys.
 class RowEdits {
  public:
-  /// `rows` outlive it.
-  RowEdits(const StoredRows& rows, const std::string& spill_folder, size_t memory_bytes, unsigned threads);
+  /// `rows` outlive it, and so does `ahead`, which may be null.
+  RowEdits(const StoredRows& rows, ReadAhead* ahead, const std::string& spill_folder, size_t memory_bytes,
+           unsigned threads);
 
   /// For one thread. A position is edited through one feed.
   class Feed {
@@ -53,6 +55,7 @@ class RowEdits {
   void copy(size_t file, const std::function<void(Column&)>& write);
 
   const StoredRows& rows_;
+  ReadAhead* ahead_;
   unsigned threads_;
   Sorter sorter_;
   std::vector<std::atomic<Effect>> effects_;
