@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "engine/base/background.h"
 #include "engine/base/retry.h"
 #include "engine/base/text.h"
 #include "engine/connectors/change_clock.h"
@@ -43,9 +44,7 @@ class Capture final : public Connector {
       Connection replication(job_, Connection::Use::replication);
       return void(identify_system(replication));
     }
-    reach_cluster();
-    check_slot(connection(), job_, position_);
-    const Source source = inspect();
+    const Source source = resume().source;
     if (key_of(source.table, job_).size() < job_.settings.key.size() && job_.settings.keeping != Keeping::append) {
       fail(Exit::schema_changed, "{} lacks a column that --key names; with another key, read it anew by: {}",
            source.table.shown(), job_.refresh_command);
@@ -214,9 +213,23 @@ class Capture final : public Connector {
     sink.commit(bookmark);
   }
 
-  /// A replication connection, to the cluster that the table came from.
-  std::unique_ptr<Connection> reach_cluster() {
+  struct Resumed {
+    std::unique_ptr<Connection> replication;
+    Source source;
+  };
+  /// Throws unless the log can be read on. The catalog is read while the second connection is made, whose faults come
+  /// first.
+  Resumed resume() {
     refuse(server_faults(connection(), 0), job_);
+    const Background<Source> source([this] {
+      check_slot(connection(), job_, position_);
+      return inspect();
+    });
+    return {reach_cluster(), source.get()};
+  }
+
+  /// A replication connection, to the cluster that the table came from.
+  std::unique_ptr<Connection> reach_cluster() const {
     auto replication = std::make_unique<Connection>(job_, Connection::Use::replication);
     if (identify_system(*replication) != position_.system_id) {
       fail_needs_refresh(
@@ -287,9 +300,7 @@ class Capture final : public Connector {
 
   /// Commits all that the source has now, with its present columns.
   void settle(ChangeSink& sink) {
-    std::unique_ptr<Connection> replication = reader_ ? nullptr : reach_cluster();
-    if (replication) check_slot(connection(), job_, position_);
-    Source source = inspect();
+    auto [replication, source] = reader_ ? Resumed{nullptr, inspect()} : resume();
     if (replication) reader_.emplace(job_, connection(), std::move(replication), sink, position_, source);
     for (bool is_settled = false;;) {
       reader_->know(source);
