@@ -7,6 +7,12 @@
 #include "engine/delta/scan.h"
 
 namespace freshet {
+namespace {
+
+/// Each has a thread while it waits its turn.
+constexpr size_t kMostFiles = 16;
+
+}  // namespace
 
 ReadAhead::ReadAhead(const DeltaTable& table, size_t key, size_t memory_bytes)
     : storage_(table.storage()),
@@ -15,10 +21,11 @@ ReadAhead::ReadAhead(const DeltaTable& table, size_t key, size_t memory_bytes)
       files_(table.files()),
       bounds_(bounds_of(StoredRows(table, files_, schema_, std::vector<std::optional<size_t>>(schema_.fields.size())),
                         key)),
+      free_weight_(memory_bytes),
       free_bytes_(memory_bytes) {}
 
 void ReadAhead::expect(Cell key) {
-  if (!has_value(key) || (last_ != nullptr && last_->reading.is_running())) return;
+  if (!has_value(key)) return;
   auto holders =
       std::views::iota(size_t{0}, files_.size()) | std::views::filter([&](size_t file) {
         const ColumnBounds& bounds = bounds_[file];
@@ -26,14 +33,17 @@ void ReadAhead::expect(Cell key) {
       });
   if (std::ranges::distance(holders | std::views::take(2)) != 1) return;
   const DataFile& file = files_[holders.front()];
-  if (held_.contains(file.path) || weight_of(schema_, file.bytes, rows_in(file)) > free_bytes_) return;
+  const uint64_t weight = weight_of(schema_, file.bytes, rows_in(file));
+  if (held_.contains(file.path) || held_.size() == kMostFiles || weight > free_weight_) return;
+  free_weight_ -= weight;
   Held& held = held_[file.path];
   held.reading = Background<>([this, &file, &held] { held.chunks = read(file); });
-  last_ = &held;
 }
 
 std::vector<Column> ReadAhead::read(const DataFile& file) {
+  const std::scoped_lock lock(reader_mutex_);
   std::vector<Column> chunks;
+  if (is_abandoned_) return chunks;
   bool is_whole = true;
   try {
     if (!table_) table_.emplace(storage_);

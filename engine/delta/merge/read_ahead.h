@@ -3,6 +3,7 @@
 #include <atomic>
 #include <functional>
 #include <map>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -20,7 +21,7 @@ class ReadAhead {
   ReadAhead(const DeltaTable& table, size_t key, size_t memory_bytes);
   ~ReadAhead() { is_abandoned_ = true; }
 
-  /// Says that the row with this key will change. Its file is read if only one may hold it, and none is being read.
+  /// Says that the row with this key will change. Its file is read if only one may hold it.
   void expect(Cell key);
 
   /// Gives `take` all rows of a file and lets go of them, or returns false. Threads may call it for different files,
@@ -41,11 +42,16 @@ class ReadAhead {
   const Kind kind_;
   const std::vector<DataFile> files_;
   std::vector<ColumnBounds> bounds_;
-  /// The reader's own, since the caller's is refreshed meanwhile.
+  /// What is left of the memory by the log's account of the files.
+  uint64_t free_weight_;
+  std::atomic<bool> is_abandoned_ = false;
+
+  /// Guards the two below.
+  std::mutex reader_mutex_;
+  /// The readers' own, since the caller's is refreshed meanwhile.
   std::optional<DeltaTable> table_;
   size_t free_bytes_;
-  std::atomic<bool> is_abandoned_ = false;
-  const Held* last_ = nullptr;
+
   /// By path. Last, since its tasks use the rest.
   std::map<std::string, Held> held_;
 };

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <boost/sort/pdqsort/pdqsort.hpp>
 
 #include "engine/base/error.h"
 #include "engine/base/units.h"
@@ -79,9 +80,9 @@ class Sorter::RunWriter {
 Sorter::Sorter(std::string spill_folder, size_t memory_bytes, unsigned threads)
     : spill_(std::move(spill_folder)), memory_bytes_(memory_bytes), thread_bytes_(memory_bytes / 2 / threads) {}
 
-bool Sorter::Feed::is_before(const Entry& left, const Entry& right) const {
-  if (left.prefix[0] != right.prefix[0]) return left.prefix[0] < right.prefix[0];
-  if (left.prefix[1] != right.prefix[1]) return left.prefix[1] < right.prefix[1];
+[[gnu::always_inline]] inline bool Sorter::Feed::is_before(const Entry& left, const Entry& right) const {
+  const auto number = [](const Entry& entry) { return __uint128_t{entry.prefix[0]} << 64 | entry.prefix[1]; };
+  if (number(left) != number(right)) return number(left) < number(right);
   return record_at(records_.data() + left.offset).key < record_at(records_.data() + right.offset).key;
 }
 
@@ -101,7 +102,10 @@ void Sorter::Feed::add(std::string_view key, std::string_view value) {
 
 void Sorter::Feed::flush() {
   if (entries_.empty()) return;
-  if (!is_sorted_) std::ranges::sort(entries_, [this](const Entry& a, const Entry& b) { return is_before(a, b); });
+  if (!is_sorted_) {
+    boost::sort::pdqsort_branchless(entries_.begin(), entries_.end(),
+                                    [this](const Entry& a, const Entry& b) { return is_before(a, b); });
+  }
   const auto record = [&](const Entry& entry) { return record_at(records_.data() + entry.offset); };
   if (run_ == nullptr || record(entries_.front()).key < last_key_) {
     const std::scoped_lock lock(sorter_.mutex_);
@@ -184,6 +188,8 @@ bool Sorter::Cursor::advance(Source& source) const {
   }
   const Record record = record_at(source.rest.data());  // NOLINT(bugprone-suspicious-stringview-data-usage)
   source.rest.remove_prefix(record.whole().size());
+  // Each record's place is known only from the last, which is too late for memory to deliver it.
+  for (const size_t ahead : {512, 576, 640}) __builtin_prefetch(source.rest.data() + ahead);
   source.key = record.key;
   source.value = record.value;
   return to_.empty() || record.key < to_;
