@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "engine/base/progress.h"
+#include "engine/columns/json_text.h"
 #include "engine/flows/printing.h"
 #include "engine/io/cloud/cloud_settings.h"
 
@@ -23,6 +24,8 @@ struct Front {
   std::function<void()> flush = [] {};
   /// Whether results are shown on a terminal.
   bool prints_to_terminal = false;
+  /// How rows are spelled as JSON.
+  JsonStyle row_style = JsonStyle::display;
   /// If set, it shows a line in place of the one before.
   std::function<void(std::string_view)> show_status;
   /// Takes a flow's run once it is open, and null before it is closed.

@@ -22,7 +22,7 @@ Exit run_show(const Arguments& arguments, Front& front) {
   const uint64_t limit = arguments.number("--limit", kShownRows);
   if (arguments.has("--schema")) {
     show_schema(arguments.text("TABLE"), arguments.has("--json"), front.print);
-  } else if (show_rows(arguments.text("TABLE"), limit, arguments.has("--json"), front.print)) {
+  } else if (show_rows(arguments.text("TABLE"), limit, arguments.has("--json"), front.row_style, front.print)) {
     front.say(formatted("The first {}; --limit 0 shows all", counted(limit, "row")));
   }
   return Exit::done;

@@ -26,7 +26,7 @@ Exit run_load(const Arguments& arguments, Front& front) {
   AskedProfile profile(arguments, front);
   const Preview result = [&] {
     const ProgressBar bar(front);
-    return preview_load(settings, kPreviewRows, front.progress);
+    return preview_load(settings, {kPreviewRows, front.row_style}, front.progress);
   }();
   JsonLine json = summary_json(result.summary);
   if (const auto stages = profile.finish()) json.json("profile", stages->str());

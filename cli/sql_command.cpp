@@ -57,7 +57,11 @@ Script script_of(const Arguments& arguments) {
 
 Exit run_sql(const Arguments& arguments, Front& front) {
   const Script script = script_of(arguments);
-  const sql::Session session{given_options(arguments), arguments.has("--json"), front.print, front.progress,
+  const sql::Session session{given_options(arguments),
+                             arguments.has("--json"),
+                             front.row_style,
+                             front.print,
+                             front.progress,
                              [&](const auto& load) {
                                const ProgressBar bar(front);
                                load();

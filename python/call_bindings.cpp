@@ -16,7 +16,10 @@ Invocation asked(const std::string& command, nb::handle places, nb::handle optio
 nb::tuple call_command(const std::string& command, nb::handle places, nb::handle options) {
   const Task::Work work = work_of(asked(command, places, options));
   Exit status = Exit::done;
-  const std::string output = run_released([&](Front& front) { return status = work(front); });
+  const std::string output = run_released([&](Front& front) {
+    front.row_style = JsonStyle::marked;
+    return status = work(front);
+  });
   return nb::make_tuple(python_bytes(output), static_cast<int>(status));
 }
 

@@ -26,10 +26,11 @@ void append_leaf(std::string& out, const Type& type, const Column& column, size_
   }
   const Scalar value = column.scalar(row);
   const bool quoted = force_quotes || is_time(type.kind) ||
-                      (is_real(type.kind) && style == JsonStyle::display && !std::isfinite(value.real));
+                      (is_real(type.kind) && style != JsonStyle::compact && !std::isfinite(value.real));
   if (quoted) out += '"';
   append_scalar(out, type.scalar(), value);
   if (quoted) out += '"';
+  if (!quoted && style == JsonStyle::marked && type.kind == Kind::decimal && type.scale > 0) out += "E0";
 }
 
 }  // namespace

@@ -10,6 +10,8 @@ namespace freshet {
 enum class JsonStyle {
   /// Strict JSON with every field: NaN and the infinities are strings.
   display,
+  /// The same, but a decimal with a fraction ends in `E0`, as no double does, so that a reader can keep it exact.
+  marked,
   /// For reading back by our parser: null fields are left out, and NaN and the infinities are bare.
   compact,
 };

@@ -80,7 +80,7 @@ std::unique_ptr<Run> open_run(const FlowSettings& settings, Progress& progress) 
   return std::make_unique<FileRun>(settings, progress);
 }
 
-Preview preview_load(const FlowSettings& given, size_t rows, Progress& progress) {
+Preview preview_load(const FlowSettings& given, PreviewRows rows, Progress& progress) {
   const FlowSettings settings = with_locations(given, progress);
   const auto stream = stream_request(settings);
   return stream ? preview_stream(*stream, rows, progress) : dry_run(settings, rows, progress);

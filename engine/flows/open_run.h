@@ -23,7 +23,7 @@ SyncRequest sync_request(const FlowSettings& settings, Progress& progress);
 SourceKind source_kind(const FlowSettings& settings);
 
 /// What a load would do.
-Preview preview_load(const FlowSettings& given, size_t rows, Progress& progress);
+Preview preview_load(const FlowSettings& given, PreviewRows rows, Progress& progress);
 
 /// The source as the user named it, without secrets.
 std::string shown_source(const FlowSettings& settings);

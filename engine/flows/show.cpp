@@ -1,7 +1,6 @@
 #include "engine/flows/show.h"
 
 #include "engine/base/text.h"
-#include "engine/columns/json_text.h"
 #include "engine/delta/scan.h"
 #include "engine/flows/named_table.h"
 #include "engine/schema/type_text.h"
@@ -44,9 +43,10 @@ std::vector<TextTable::Heading> headings_of(const Type& type) {
 
 }  // namespace
 
-RowPrinter::RowPrinter(Type type, bool as_json, size_t cell_bytes, const Printer& printer)
+RowPrinter::RowPrinter(Type type, bool as_json, JsonStyle style, size_t cell_bytes, const Printer& printer)
     : type_(std::move(type)),
       as_json_(as_json),
+      style_(style),
       cell_bytes_(cell_bytes),
       printer_(printer),
       table_(headings_of(type_), printer) {}
@@ -54,7 +54,7 @@ RowPrinter::RowPrinter(Type type, bool as_json, size_t cell_bytes, const Printer
 void RowPrinter::add(const Column& chunk, size_t row) {
   if (as_json_) {
     line_.clear();
-    append_json(line_, type_, chunk, row, JsonStyle::display);
+    append_json(line_, type_, chunk, row, style_);
     return printer_(line_ += '\n');
   }
   std::vector<std::string> cells(type_.fields.size());
@@ -63,9 +63,9 @@ void RowPrinter::add(const Column& chunk, size_t row) {
   table_.add(std::move(cells));
 }
 
-bool show_rows(const std::string& table, uint64_t limit, bool as_json, const Printer& printer) {
+bool show_rows(const std::string& table, uint64_t limit, bool as_json, JsonStyle style, const Printer& printer) {
   const NamedTable named(table);
-  RowPrinter out(named.table.schema(), as_json, kCellBytes, printer);
+  RowPrinter out(named.table.schema(), as_json, style, kCellBytes, printer);
   const bool more = for_each_row(named.table, limit, [&](const Column& chunk, size_t row) { out.add(chunk, row); });
   out.finish();
   return more;

@@ -16,7 +16,7 @@ namespace {
 /// Keeps the earliest rows as JSON, and the places of the earliest `placed`.
 class Sampler final : public RowDestination {
  public:
-  explicit Sampler(size_t wanted, size_t placed = 0) : wanted_(wanted), placed_(placed) {}
+  Sampler(size_t wanted, JsonStyle style, size_t placed = 0) : wanted_(wanted), style_(style), placed_(placed) {}
 
   std::unique_ptr<RowWriter> open_rows(const Type& schema, size_t /*memory_bytes*/) override {
     return std::make_unique<Writer>(*this, schema);
@@ -53,7 +53,7 @@ class Sampler final : public RowDestination {
       }
       for (size_t row = 0; row < places.size(); ++row) {
         if (rows_.size() == owner_.wanted_ && (rows_.empty() || places[row] >= rows_.back().place)) continue;
-        append_json(rows_.emplace_back(places[row]).json, schema_, chunk, row, JsonStyle::display);
+        append_json(rows_.emplace_back(places[row]).json, schema_, chunk, row, owner_.style_);
         owner_.keep_earliest(rows_);
       }
     }
@@ -77,6 +77,7 @@ class Sampler final : public RowDestination {
   }
 
   size_t wanted_;
+  JsonStyle style_;
   size_t placed_;
   std::vector<Row> rows_;
   std::vector<RecordPlace> places_;
@@ -95,7 +96,7 @@ void add_batch(const Flow& flow, const Job& job, const Execution& execution, Sam
 }
 
 /// To validate some rows only, it reads more and more of the first files until they have enough.
-void validate_copy(Flow& flow, Planner& planner, size_t rows, Preview& preview, BatchResult& total) {
+void validate_copy(Flow& flow, Planner& planner, PreviewRows rows, Preview& preview, BatchResult& total) {
   constexpr size_t kGrowth = 4;
   const CopyPlan plan = plan_copy(flow, planner);
   total.holds = plan.holds;
@@ -106,7 +107,7 @@ void validate_copy(Flow& flow, Planner& planner, size_t rows, Preview& preview, 
   Job job = job_for(flow, plan.work, preview.schema);
   for (size_t count = wanted ? 1 : files.size();; count *= kGrowth) {
     job.files = files.first(std::min(count, files.size()));
-    Sampler sampler(std::min<uint64_t>(rows, wanted.value_or(rows)), wanted.value_or(0));
+    Sampler sampler(std::min<uint64_t>(rows.count, wanted.value_or(rows.count)), rows.style, wanted.value_or(0));
     Execution execution = execute(job, sampler, flow.progress());
     if (count < files.size() && execution.tally.rows + execution.tally.bad_records < *wanted) continue;
     Breaches::Kind& breaches = execution.breaches.of_contract;
@@ -118,13 +119,13 @@ void validate_copy(Flow& flow, Planner& planner, size_t rows, Preview& preview, 
 
 }  // namespace
 
-Preview dry_run(const LoadSettings& settings, size_t rows, Progress& progress) {
+Preview dry_run(const LoadSettings& settings, PreviewRows rows, Progress& progress) {
   Flow flow(settings, Purpose::preview, progress);
   check_is_no_stream(flow);
   return dry_run(flow, rows, nullptr);
 }
 
-Preview dry_run(Flow& flow, size_t rows, BatchStage* stage) {
+Preview dry_run(Flow& flow, PreviewRows rows, BatchStage* stage) {
   const auto start = std::chrono::steady_clock::now();
   const LoadSettings& settings = flow.settings();
   Planner planner(flow);
@@ -137,7 +138,7 @@ Preview dry_run(Flow& flow, size_t rows, BatchStage* stage) {
   while (const std::optional<Work> work = planner.next()) {
     check_source_is_no_table(flow.root(), *work);
     const Job job = job_for(flow, *work, preview.schema);
-    Sampler sampler(rows - preview.rows.size());
+    Sampler sampler(rows.count - preview.rows.size(), rows.style);
     Execution execution = stage != nullptr ? stage->execute(flow, job, sampler, planner.backlog() == 0)
                                            : execute(job, sampler, flow.progress());
     check_batch(settings, job, execution, 0);

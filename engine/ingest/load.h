@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/base/progress.h"
+#include "engine/columns/json_text.h"
 #include "engine/ingest/settings.h"
 #include "engine/ledger/batch_note.h"
 
@@ -52,9 +53,15 @@ struct Preview {
   std::vector<std::string> rows;
 };
 
+/// How many rows a Preview has at most, and how they are spelled.
+struct PreviewRows {
+  size_t count = 0;
+  JsonStyle style = JsonStyle::display;
+};
+
 /// Reads all that `load` would, and writes nothing.
-Preview dry_run(const LoadSettings& settings, size_t rows, Progress& progress);
+Preview dry_run(const LoadSettings& settings, PreviewRows rows, Progress& progress);
 /// The same for a flow that is open for a preview, through `stage` unless that is null.
-Preview dry_run(Flow& flow, size_t rows, BatchStage* stage);
+Preview dry_run(Flow& flow, PreviewRows rows, BatchStage* stage);
 
 }  // namespace freshet

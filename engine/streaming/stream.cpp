@@ -164,7 +164,7 @@ void check_stream(const StreamRequest& request, Progress& progress) {
   open_inlets(state, Access::read_only, progress);
 }
 
-Preview preview_stream(const StreamRequest& request, size_t rows, Progress& progress) {
+Preview preview_stream(const StreamRequest& request, PreviewRows rows, Progress& progress) {
   StreamState state(checked(request), Access::read_only);
   const auto inlets = open_inlets(state, Access::read_only, progress);
   return dry_run(static_cast<FolderInlet&>(*inlets.front()).flow(), rows, make_load_stage(state).get());

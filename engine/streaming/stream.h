@@ -18,6 +18,6 @@ std::unique_ptr<Run> open_stream(const StreamRequest& request, Progress& progres
 void check_stream(const StreamRequest& request, Progress& progress);
 
 /// `dry_run`, for a load that is a stream.
-Preview preview_stream(const StreamRequest& request, size_t rows, Progress& progress);
+Preview preview_stream(const StreamRequest& request, PreviewRows rows, Progress& progress);
 
 }  // namespace freshet

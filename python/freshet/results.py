@@ -87,6 +87,16 @@ class ReadSummary(Summary):
         held: list[Record]
 
 
+def _fraction(text: str) -> object:
+    """The engine ends a decimal in E0."""
+    if not text.endswith("E0"):
+        return float(text)
+    from decimal import Decimal  # Most calls never need it, and it is slow to import.
+
+    return Decimal(text)
+
+
 def records[Kind: Record](output: bytes, kind: type[Kind]) -> list[Kind]:
     """A record for each line of JSON."""
-    return [kind(json.loads(line)) for line in output.splitlines()]
+    decoder = json.JSONDecoder(parse_float=_fraction)
+    return [kind(decoder.decode(line.decode())) for line in output.splitlines()]

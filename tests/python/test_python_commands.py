@@ -7,6 +7,7 @@ import pickle
 import subprocess
 import sys
 from datetime import timedelta
+from decimal import Decimal
 
 import freshet
 import pytest
@@ -141,6 +142,17 @@ def test_sql_gives_summaries_and_rows_and_points_at_a_mistake(at):
     assert (copy.num_affected_rows, rows) == (2, [{"id": 1}, {"id": 2}])
     with pytest.raises(freshet.UsageError, match=r"line 1, column \d+: .*\n.*FILEFORMAT CSV\n +\^"):
         freshet.sql("COPY INTO 't' FROM 'landing/' FILEFORMAT CSV")
+
+
+def test_decimals_come_exact_and_doubles_as_floats(at):
+    digits = "12345678901234567890.123456789012345678"
+    at.put("a.json", f'{{"m": {digits}, "parts": [1.5], "whole": 7, "d": 1e30, "text": "1.5E0"}}\n')
+    schema = "m DECIMAL(38,18), parts ARRAY<DECIMAL(5,2)>, whole DECIMAL(20,0), d DOUBLE, text STRING"
+    wanted = {"m": Decimal(digits), "parts": [Decimal("1.50")], "whole": 7, "d": 1e30, "text": "1.5E0"}
+    rows = freshet.load(at.source, at.table, schema=schema, dry_run=True).rows
+    freshet.load(at.source, at.table, schema=schema)
+    rows += freshet.show(at.table) + freshet.sql(f"SELECT * FROM '{at.table}'")
+    assert [repr({name: row[name] for name in wanted}) for row in rows] == [repr(wanted)] * 3
 
 
 def test_a_result_larger_than_its_buffer_comes_whole(at):

@@ -49,7 +49,7 @@ class CopyInto {
     const bool validates = statement_.find("VALIDATE") != nullptr;
     Preview result;
     session_.showing_progress([&] {
-      result = validates ? preview_load({asked}, kPreviewRows, session_.progress)
+      result = validates ? preview_load({asked}, {kPreviewRows, session_.row_style}, session_.progress)
                          : Preview{run_flow({asked}, session_.progress, session_.hooks)};
     });
     if (session_.progress.stop && result.summary.batches == 0) throw Stopped();

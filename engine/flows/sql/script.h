@@ -17,6 +17,7 @@ struct Session {
   /// From the command line, for every statement that loads.
   GivenOptions options;
   bool as_json = false;
+  JsonStyle row_style = JsonStyle::display;
   Printer printer;
   Progress& progress;
   /// Runs each load, so that the front can show its progress meanwhile.

@@ -43,7 +43,7 @@ class Selector {
     const std::vector<SelectItem> items = without_stars(written, input);
     if (items.empty()) fail_at(statement.find("select")->offset, "this selects no column");
     for (const SelectItem& item : items) add_column(item.name, *item.value, binding);
-    printer_.emplace(type_, session.as_json, kCellBytes, session.printer);
+    printer_.emplace(type_, session.as_json, session.row_style, kCellBytes, session.printer);
     if (const Syntax* order = statement.find("order")) {
       for (const Syntax& key : order->children) add_key(key, items, binding);
     }
