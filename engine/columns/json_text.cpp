@@ -60,7 +60,8 @@ void append_json(std::string& out, const Type& type, const Column& column, size_
       if (type.kind == Kind::map) {
         if (is_nested(type.fields[0].type.kind)) {
           std::string key;
-          append_json(key, type.fields[0].type, column.children[0], entry, style);
+          append_json(key, type.fields[0].type, column.children[0], entry,
+                      style == JsonStyle::marked ? JsonStyle::display : style);
           append_json_string(out, key);
         } else {
           append_leaf(out, type.fields[0].type, column.children[0], entry, true, style);

@@ -8,6 +8,7 @@
 #include "engine/columns/required.h"
 #include "engine/columns/row_builder.h"
 #include "engine/columns/slot_binder.h"
+#include "engine/schema/type_text.h"
 
 namespace freshet {
 namespace {
@@ -175,6 +176,19 @@ TEST_F(RowBuilderTest, TinyBadRecordsFillAChunkByWhatTheyCostToKeep) {
     rows.end_stride(2000);
   }
   EXPECT_TRUE(rows.is_full());
+}
+
+TEST(JsonText, MarksADecimalOnlyWhereItIsANumber) {
+  const Type type = parse_type("MAP<STRUCT<a: DECIMAL(5, 2)>, DECIMAL(5, 2)>");
+  Column map(type);
+  map.children[0].append_structure();
+  map.children[0].children[0].append_scalar({.decimal = 150});
+  map.children[1].append_scalar({.decimal = -1});
+  map.end_entries(1);
+  map.seal();
+  std::string json;
+  append_json(json, type, map, 0, JsonStyle::marked);
+  EXPECT_EQ(json, R"({"{\"a\":1.50}":-0.01E0})");
 }
 
 }  // namespace
