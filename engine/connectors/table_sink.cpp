@@ -56,7 +56,7 @@ class TableSink final : public ChangeSink {
 
   // The merge will read data files, and their reader takes as long to link as many changes do to arrive.
   void expect_changes() override {
-    if (linking_ || !table_.exists()) return;
+    if (linking_ || replaces_ || !table_.exists()) return;
     linking_.emplace([] { module_address("arrow", "freshet_open_parquet", "read Parquet"); });
   }
   void add(Changes& changes) override {

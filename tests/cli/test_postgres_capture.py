@@ -1,6 +1,7 @@
 """The changes that are captured from PostgreSQL, and the statements that leave no log."""
 
 import pytest
+from memory import stays_within
 from postgres_source import (
     CDC,
     PARTITIONED,
@@ -250,3 +251,17 @@ def test_catching_up_gets_a_commit_that_is_not_flushed_yet(at, db):
         other.execute("BEGIN; INSERT INTO t VALUES (4, 'open')")
         at.sync(db.url, *CDC)
         assert at.column("id") == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("scd", "megabytes"),
+    [(2, 250), *(pytest.param(*case, marks=pytest.mark.long) for case in [(1, 165), (2, 130), (2, 165), (2, 350)])],
+)
+def test_a_merge_into_every_file_stays_within_its_memory(at, db, scd, megabytes):
+    rows = 1_200_000
+    flags = ("--scd", str(scd), "--threads", "2")
+    filled = f"INSERT INTO t SELECT n, repeat(md5(n::text), 6) FROM generate_series(1, {rows}) n"
+    started(at, db, TABLE, filled, flags=flags)
+    db.execute("UPDATE t SET v = v || 'x' WHERE id % 3 = 0")
+    assert stays_within(at, megabytes, "sync", db.url, at.table, *CDC, *flags)
+    assert at.row_count() == rows + (rows // 3 if scd == 2 else 0)

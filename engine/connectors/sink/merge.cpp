@@ -4,6 +4,7 @@
 
 #include "engine/connectors/sink/merge.h"
 
+#include "engine/base/freed_memory.h"
 #include "engine/connectors/sink/resolver.h"
 #include "engine/connectors/sink/row_finder.h"
 #include "engine/delta/snapshot.h"
@@ -46,6 +47,7 @@ MergeResult merge_changes(const MergeRules& rules, const StoredRows& rows, ReadA
   {
     Sorter stored(budget.spill_folder, budget.stored_bytes(), budget.threads);
     Resolver::Context context{rules, nullptr, tombstones, find_rows(rules, rows, bounds, tombstones, budget, stored)};
+    return_freed_memory_above(budget.crowded_bytes);
     std::optional<MovedRows> moved;
     if (rules.log.moves_to_follow() > 0 && schema.keeping != Keeping::append) {
       context.moved = &moved.emplace(schema, rules.log, stored, budget.spill_folder);
@@ -65,6 +67,7 @@ MergeResult merge_changes(const MergeRules& rules, const StoredRows& rows, ReadA
       result.counts.needs_whole_scan |= outcome.counts.needs_whole_scan;
     });
   }
+  return_freed_memory_above(budget.crowded_bytes);
 
   // A table that is only appended to stays so for those who stream from it: its files are folded in other commits.
   const bool changes_rows = edits.settle() || !output.files().empty();

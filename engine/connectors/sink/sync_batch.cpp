@@ -85,14 +85,17 @@ void SyncBatch::start_files() {
   contract_.emplace(conditions_, schema_->type, Binding{.now_us = now_ns() / 1000});
   TableLayout layout = table_.layout();
   layout.partition_columns = names_of(*schema_, schema_->partition);
-  files_.emplace(flow_.storage(), layout, schema_->type, budget_.writer_bytes(), [this](const Column& chunk) {
-    contract_->check(chunk, [&](uint32_t, const RowCondition*, const std::function<std::string()>& reason) {
-      fail(
-          "a row of the source cannot be stored in {}: {}. The table is as it was; drop that rule, or correct the row "
-          "and run: {}",
-          printable(table_.storage().location()), reason(), terms_.job.refresh_command);
-    });
-  });
+  files_.emplace(flow_.storage(), layout, schema_->type, budget_.writer_bytes(), budget_.crowded_bytes,
+                 [this](const Column& chunk) {
+                   contract_->check(chunk,
+                                    [&](uint32_t, const RowCondition*, const std::function<std::string()>& reason) {
+                                      fail(
+                                          "a row of the source cannot be stored in {}: {}. The table is as it was; "
+                                          "drop that rule, or correct the row "
+                                          "and run: {}",
+                                          printable(table_.storage().location()), reason(), terms_.job.refresh_command);
+                                    });
+                 });
 }
 
 void SyncBatch::start_gathering() {

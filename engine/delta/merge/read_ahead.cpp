@@ -43,7 +43,7 @@ void ReadAhead::expect(Cell key) {
 std::vector<Column> ReadAhead::read(const DataFile& file) {
   const std::scoped_lock lock(reader_mutex_);
   std::vector<Column> chunks;
-  if (is_abandoned_) return chunks;
+  if (is_abandoned_ || free_bytes_ == 0) return chunks;
   bool is_whole = true;
   try {
     if (!table_) table_.emplace(storage_);

@@ -50,6 +50,7 @@ class ReadAhead {
   std::mutex reader_mutex_;
   /// The readers' own, since the caller's is refreshed meanwhile.
   std::optional<DeltaTable> table_;
+  /// A file that is dropped gives none back, which bounds the work that can be wasted.
   size_t free_bytes_;
 
   /// By path. Last, since its tasks use the rest.

@@ -1,7 +1,6 @@
 #include "engine/delta/merge/sized_writer.h"
 
-#include <malloc.h>
-
+#include "engine/base/freed_memory.h"
 #include "engine/base/stages.h"
 #include "engine/delta/merge/file_weights.h"
 
@@ -12,12 +11,13 @@ constexpr size_t kRoomyBytes = 16 * kMiB;
 
 }  // namespace
 
-NewFiles::NewFiles(Storage& storage, TableLayout layout, Type schema, size_t writer_bytes,
+NewFiles::NewFiles(Storage& storage, TableLayout layout, Type schema, size_t writer_bytes, uint64_t crowded_bytes,
                    std::function<void(const Column&)> check)
     : storage_(storage),
       layout_(std::move(layout)),
       schema_(std::move(schema)),
       writer_bytes_(writer_bytes),
+      crowded_bytes_(crowded_bytes),
       check_(std::move(check)) {}
 
 NewFiles::~NewFiles() {
@@ -56,10 +56,9 @@ void SizedWriter::end_file() {
     for (const NewFile& file : written) weight += weight_of(files.schema_, file.summary.bytes, file.summary.rows);
     return static_cast<double>(bytes) / static_cast<double>(weight);
   });
-  // Where memory is short, two files' buffers are too much, and so is what the allocator keeps of them.
-  if (files_.writer_bytes_ >= kRoomyBytes) return;
-  await_closing();
-  malloc_trim(0);
+  // Where memory is short, two files' buffers are too much.
+  if (files_.writer_bytes_ < kRoomyBytes) await_closing();
+  return_freed_memory_above(files_.crowded_bytes_);
 }
 
 void SizedWriter::await_closing() {

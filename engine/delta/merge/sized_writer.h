@@ -16,7 +16,8 @@ namespace freshet {
 class NewFiles {
  public:
   /// `check` sees each chunk before it is written, on any thread, and may throw. `writer_bytes` is for each writer.
-  NewFiles(Storage& storage, TableLayout layout, Type schema, size_t writer_bytes,
+  /// A process that holds more than `crowded_bytes` gives its freed memory back after each file.
+  NewFiles(Storage& storage, TableLayout layout, Type schema, size_t writer_bytes, uint64_t crowded_bytes,
            std::function<void(const Column&)> check);
   NewFiles(const NewFiles&) = delete;
   ~NewFiles();
@@ -32,6 +33,7 @@ class NewFiles {
   TableLayout layout_;
   Type schema_;
   size_t writer_bytes_;
+  uint64_t crowded_bytes_;
   std::function<void(const Column&)> check_;
   std::mutex mutex_;
   std::vector<NewFile> files_;
