@@ -179,7 +179,9 @@ TEST_F(RowBuilderTest, TinyBadRecordsFillAChunkByWhatTheyCostToKeep) {
 }
 
 TEST(JsonText, MarksADecimalOnlyWhereItIsANumber) {
-  const Type type = parse_type("MAP<STRUCT<a: DECIMAL(5, 2)>, DECIMAL(5, 2)>");
+  // Only another engine's table has a nested key.
+  Type type = parse_type("MAP<INT, DECIMAL(5, 2)>");
+  type.fields[0].type = parse_type("STRUCT<a: DECIMAL(5, 2)>");
   Column map(type);
   map.children[0].append_structure();
   map.children[0].children[0].append_scalar({.decimal = 150});
