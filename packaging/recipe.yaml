@@ -10,6 +10,8 @@ source:
 build:
   number: 0
   script:
+    # rattler-build chooses make, which is not among the requirements and would run one job at a time.
+    - export CMAKE_GENERATOR=Ninja
     - $PYTHON -m pip install . --no-deps --no-build-isolation --verbose --config-settings build-dir=build/conda
     - cmake --install build/conda --component library --strip --prefix $PREFIX
   dynamic_linking:
